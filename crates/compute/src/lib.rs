@@ -1,0 +1,5 @@
+//! Numerical back ends.
+
+mod threads;
+
+pub use threads::Threads;
