@@ -8,7 +8,7 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
-use tangentia::{Error, Result};
+use tangentia::{Context, Error, Result};
 
 use crate::{ReadOptions, refuse};
 
@@ -22,21 +22,21 @@ pub struct Input {
     /// The first bytes.
     pub head: Vec<u8>,
     /// The size, if this is a plain file that can be opened again and read in any order.
-    #[expect(dead_code)]
     pub size: Option<u64>,
     rest: Stream,
 }
 
 impl Input {
     /// `-` is standard input.
-    pub fn open(path: &Path) -> Result<Self> {
-        let (mut rest, mut size): (Stream, _) = if path == Path::new("-") {
+    pub fn open(path: &Path, context: &Context) -> Result<Self> {
+        let (bytes, mut size): (Stream, _) = if path == Path::new("-") {
             (Box::new(io::stdin()), None)
         } else {
             let file = File::open(path).map_err(Error::io(path))?;
             let size = file.metadata().ok().filter(|found| found.is_file()).map(|found| found.len());
             (Box::new(file), size)
         };
+        let mut rest: Stream = Box::new(Cancellable { bytes, context: context.clone() });
         let mut head = Vec::new();
         read_more(&mut rest, &mut head, HEAD_BYTES)?;
         if head.starts_with(&[0x1f, 0x8b, 8]) {
@@ -87,6 +87,20 @@ impl Input {
         self.text(options)?.0.read_to_end(&mut bytes).map_err(damaged)?;
         let text = utf8(&bytes)?.replace("\r\n", "\n");
         Ok(text.split_terminator(['\n', '\r']).map(str::to_owned).collect())
+    }
+}
+
+/// Fails once the job is cancelled, however deep in a decoder it is read.
+pub struct Cancellable<R> {
+    pub bytes: R,
+    pub context: Context,
+}
+
+impl<R: Read> Read for Cancellable<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.context.check().map_err(io::Error::other)?;
+        let length = buffer.len().min(1 << 24);
+        self.bytes.read(&mut buffer[..length])
     }
 }
 

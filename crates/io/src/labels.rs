@@ -37,19 +37,19 @@ pub fn read_labels(
 
 /// The cells of each row, and of any header. A blank line is a row, since it stands for an unknown label.
 fn records(path: &Path, job: Job) -> Result<Vec<Vec<String>>> {
-    let input = Input::open(path)?;
+    let input = Input::open(path, job.context)?;
     let format = formats::detect(&input, job.options)?;
     if format == Format::Text {
         return delimited::records(input, job.options);
     }
-    let mut source = formats::open_file(input, format, job)?;
+    let mut source = formats::guard(job.context, || formats::open_file(input, format, job))?;
     if source.width > 100 {
         refuse!("it has {} columns; a labels file has one, or the columns id and label", source.width);
     }
     let texts = (0..source.width).collect();
     let numbers = Selection::new(source.width, &[None]);
     let request = Request { numbers, texts, context: job.context.clone() };
-    let batch = formats::guard(|| Batch::gather(source.reader.as_mut(), &request))?;
+    let batch = formats::guard(job.context, || Batch::gather(source.reader.as_mut(), &request))?;
     let rows =
         (0..batch.numbers.len()).map(|row| batch.texts.iter().map(|cells| cells[row].clone()).collect());
     Ok(source.names.filter(|names| names.len() > 1).into_iter().chain(rows).collect())

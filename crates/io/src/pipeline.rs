@@ -50,12 +50,12 @@ impl<'a> Pipeline<'a> {
             has_id: false,
             missing: BTreeMap::new(),
         };
-        let paths = formats::expand(paths, job.options)?;
+        let paths = formats::expand(paths, job)?;
         let mut rest = &paths[..];
         while let Some(path) = rest.first() {
             let (source, plan, taken) = pipeline.open(rest).map_err(within(path))?;
+            pipeline.drain(&rest[..taken], source, plan, visit)?;
             rest = &rest[taken..];
-            pipeline.drain(path, taken, source, plan, visit)?;
         }
         if pipeline.summary.rows == 0 {
             refuse!("{}: there are no rows", list(paths.iter().map(|path| display(path))));
@@ -92,12 +92,12 @@ impl<'a> Pipeline<'a> {
 
     fn drain(
         &mut self,
-        path: &Path,
-        files: usize,
+        paths: &[PathBuf],
         mut source: Source,
         plan: Plan,
         visit: &mut dyn FnMut(&mut Self, Part) -> Result<()>,
     ) -> Result<()> {
+        let path = &paths[0];
         let named = |name: &String| plan.carry.iter().copied().find(|&column| source.name(column) == *name);
         let mut wanted = vec![plan.labels];
         wanted.extend(&plan.categorical);
@@ -124,9 +124,9 @@ impl<'a> Pipeline<'a> {
             if source.row_count.is_some() { meter.advance(length) } else { context.check() }
         })?;
         source.notes.into_iter().chain(source.reader.notes()).for_each(|note| self.summary.note(note));
-        let others =
-            if files > 1 { format!(" and {}", count(files - 1, "more file")) } else { String::new() };
-        self.summary.files.push(FileSummary { path: display(path) + &others, format: source.format, rows });
+        let path = list(paths.iter().map(|path| display(path)));
+        self.summary.warnings.extend(source.reader.warnings());
+        self.summary.files.push(FileSummary { path, format: source.format, rows });
         Ok(())
     }
 
@@ -214,7 +214,7 @@ pub fn for_each_batch(
     request: &Request,
     visit: &mut dyn FnMut(Batch) -> Result<()>,
 ) -> Result<()> {
-    let mut read = || formats::guard(|| reader.next(request)).map_err(within(path));
+    let mut read = || formats::guard(&request.context, || reader.next(request)).map_err(within(path));
     let mut next = read();
     while let Some(batch) = std::mem::replace(&mut next, Ok(None))? {
         rayon::in_place_scope(|scope| {

@@ -73,10 +73,11 @@ pub fn read(
     if expected.is_none() {
         pipeline.categories.store(&mut pipeline.schema, &mut pipeline.summary);
     }
-    if pipeline.schema.width == 0 {
+    let ReadSummary { rows, missing_cells, files, .. } = &pipeline.summary;
+    if expected.is_none() && pipeline.schema.feature_columns() <= missing_cells / rows {
         refuse!(
-            "{}: every categorical column is empty, so there are no features",
-            pipeline.summary.files[0].path
+            "{}: every cell of its features is missing; check --columns and --missing-values",
+            files[0].path
         );
     }
     let rows = pipeline.features(numbers);

@@ -38,6 +38,7 @@ pub struct Source {
     /// Known where the file declares it.
     pub row_count: Option<usize>,
     pub first_index: Option<u32>,
+    /// The matrix that was picked among several, where a model should remember it.
     pub key: Option<String>,
     /// The choices made on opening.
     pub notes: Vec<String>,
@@ -68,7 +69,6 @@ pub struct Field {
 pub enum Purpose {
     Id,
     Labels,
-    #[expect(dead_code)]
     None,
 }
 
@@ -129,6 +129,11 @@ pub trait Reader: Send {
 
     /// What was skipped on the way, once all is read.
     fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Data that was lost on the way, once all is read.
+    fn warnings(&self) -> Vec<String> {
         Vec::new()
     }
 }

@@ -152,7 +152,7 @@ fn by_position(
         .or_else(|| lay(&features, &numeric));
     laid.map_or_else(
         || {
-            let needed = origins.iter().filter(|origin| origin.is_feature()).count();
+            let needed = schema.feature_columns();
             let of =
                 if needed == origins.len() { String::new() } else { format!(" among {}", origins.len()) };
             refuse!(

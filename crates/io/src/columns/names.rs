@@ -7,9 +7,9 @@ use std::path::Path;
 use tangentia::Result;
 
 use crate::input::{Input, within};
-use crate::source::Source;
+use crate::refuse;
+use crate::source::{Job, Source};
 use crate::summary::list;
-use crate::{ReadOptions, refuse};
 
 /// A name without what varies between exports: letter case, and the marks between words.
 pub fn fold(name: &str) -> String {
@@ -38,8 +38,9 @@ pub fn make_unique(names: &mut [String]) -> Option<String> {
 }
 
 /// Reads `--column-names`: one name a line, or all on one line.
-pub fn read_file(path: &Path, options: &ReadOptions) -> Result<Vec<String>> {
-    let mut names = Input::open(path).and_then(|input| input.lines(options)).map_err(within(path))?;
+pub fn read_file(path: &Path, job: Job) -> Result<Vec<String>> {
+    let mut names =
+        Input::open(path, job.context).and_then(|input| input.lines(job.options)).map_err(within(path))?;
     while names.pop_if(|name| name.trim().is_empty()).is_some() {}
     Ok(match &names[..] {
         [only] => only.split([',', ';', '\t']).map(|name| name.trim().trim_matches('"').to_owned()).collect(),
@@ -109,6 +110,7 @@ impl<'a> Names<'a> {
             for word in value.split(|c| c == ',' && !is_one_name).filter(|word| !word.trim().is_empty()) {
                 match self.range(word).filter(|_| self.exact(word.trim()).is_none()) {
                     Some(range) => columns.extend(range),
+                    None if self.source.key.as_deref() == Some(word) => columns.extend(0..self.source.width),
                     None => columns.push(self.one(option, word)?),
                 }
             }

@@ -32,11 +32,24 @@ pub fn product(shape: &[usize]) -> usize {
 }
 
 impl Array {
+    /// The bytes of the next `count` values.
+    pub fn read_some(&mut self, count: usize) -> Result<Vec<u8>> {
+        read_exactly(&mut self.bytes, count.saturating_mul(self.element.size()))
+    }
+
     /// All bytes, in the stored order.
     pub fn read_all(&mut self) -> Result<Vec<u8>> {
-        let bytes = read_exactly(&mut self.bytes, product(&self.shape).saturating_mul(self.element.size()))?;
+        let bytes = self.read_some(product(&self.shape))?;
         check_end(&mut self.bytes)?;
         Ok(bytes)
+    }
+
+    pub fn into_texts(mut self) -> Result<Vec<String>> {
+        Ok(self.element.texts(&self.read_all()?))
+    }
+
+    pub fn into_indices(mut self) -> Result<Vec<usize>> {
+        Ok(self.element.indices(&self.read_all()?))
     }
 
     /// One row for each step along the first axis, or along the last if `transposed`.
@@ -62,7 +75,7 @@ impl Array {
         };
         let supply = if is_in_order {
             // No column is looked at before one whole row is known to exist.
-            let first = read_exactly(&mut self.bytes, width.saturating_mul(element.size()))?;
+            let first = self.read_some(width)?;
             Supply::InOrder(Box::new(Cursor::new(first).chain(self.bytes)))
         } else {
             let bytes = self.read_all()?;

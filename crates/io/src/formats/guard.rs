@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use tangentia::Result;
+use tangentia::{Context, Result};
 
 use crate::input::damaged;
 
@@ -13,7 +13,7 @@ thread_local! {
 }
 
 /// Runs `read`. A panic inside it prints nothing; one anywhere else still reaches the earlier hook.
-pub fn guard<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn guard<T>(context: &Context, read: impl FnOnce() -> Result<T>) -> Result<T> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let earlier = panic::take_hook();
@@ -26,6 +26,8 @@ pub fn guard<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
     let was_guarded = IS_GUARDED.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(read));
     IS_GUARDED.set(was_guarded);
+    // A decoder reports a cancelled read as damage.
+    context.check()?;
     outcome.unwrap_or_else(|cause| {
         let message = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref().copied());
         Err(damaged(format_args!("its decoder gave up: {}", message.unwrap_or("no reason given"))))

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use tangentia::{Error, Result, Rows};
+use tangentia::{Error, Result, Rows, Schema};
 
 use super::lines::Lines;
 use super::matrix::select;
@@ -32,14 +32,15 @@ pub fn open(first: Input, others: &[PathBuf], named_width: Option<usize>, job: J
     for path in others {
         files.push_back((
             format!("then {}: ", display(path)),
-            Lines::new(Input::open(path)?.text(job.options)?.0),
+            Lines::new(Input::open(path, job.context)?.text(job.options)?.0),
         ));
     }
     let mut reader =
         Svmlight { files, ahead: VecDeque::new(), first_index: 0, width: 0, unknown: 0, forgives: false };
-    let model_width = job.expected.map(|schema| {
-        let columns = &schema.layout.columns;
-        schema.width + columns.len() - columns.iter().map(|column| column.width()).sum::<usize>()
+    let left_out = |schema: &Schema| schema.layout.columns.iter().filter(|c| c.categories.is_none()).count();
+    let model_width = job.expected.map(|schema| match schema.layout.first_index {
+        Some(_) => schema.feature_columns() + left_out(schema),
+        None => schema.feature_columns(),
     });
     let remembered = job.expected.and_then(|schema| schema.layout.first_index);
     let (mut first_index, mut width) = (job.options.first_index.or(remembered), named_width.or(model_width));
@@ -167,7 +168,7 @@ impl Reader for Svmlight {
         Ok(Some(batch))
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn warnings(&self) -> Vec<String> {
         let note = format!("{} in columns that training never saw, ignored", count(self.unknown, "value"));
         (self.unknown > 0).then_some(note).into_iter().collect()
     }

@@ -2,13 +2,17 @@
 
 mod delimited;
 mod graph;
+mod images;
 mod npy;
+mod parquet;
+mod xlsx;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use tangentia::{Error, OutputFile, Result, Schema};
 
+pub(crate) use self::delimited::push_text;
 pub use self::graph::write_graph;
 use crate::TextColumn;
 
@@ -36,9 +40,12 @@ impl Writer {
     pub fn create(path: &Path, value_names: Vec<String>, image_model: Option<&Schema>) -> Result<Self> {
         check_names(path, &value_names)?;
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let _ = image_model;
+        let is_folder = path.to_string_lossy().ends_with(std::path::is_separator);
         let sink: Box<dyn Sink> = match extension.as_str() {
             _ if path == Path::new("-") => Box::new(delimited::Delimited::new(path, None, b',')),
+            _ if is_folder => Box::new(images::Images::create(path, image_model, value_names.len())?),
+            "parquet" => Box::new(parquet::Parquet::create(path)?),
+            "xlsx" => Box::new(xlsx::Xlsx::create(path)?),
             "csv" => Box::new(delimited::Delimited::new(path, Some(OutputFile::create(path)?), b',')),
             "tsv" => Box::new(delimited::Delimited::new(path, Some(OutputFile::create(path)?), b'\t')),
             "npy" => Box::new(npy::Npy::create(path)?),
@@ -84,6 +91,11 @@ impl Writer {
 
 fn row_count(carried: &[TextColumn], values: &[f32], width: usize) -> usize {
     values.len().checked_div(width).unwrap_or_else(|| carried.first().map_or(0, |column| column.values.len()))
+}
+
+/// For `map_err`: an encoder's complaint.
+fn failed<E: std::error::Error + Send + Sync + 'static>(path: &Path) -> impl Fn(E) -> Error + '_ {
+    move |cause| Error::io(path)(std::io::Error::other(cause))
 }
 
 fn check_names(path: &Path, names: &[String]) -> Result<()> {

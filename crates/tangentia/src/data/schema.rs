@@ -152,6 +152,12 @@ impl Schema {
         })
     }
 
+    /// The number of the training file's columns that make features.
+    pub fn feature_columns(&self) -> usize {
+        let categorical = self.layout.columns.iter().filter_map(|column| column.categories.as_ref());
+        categorical.fold(self.width, |columns, categories| columns + 1 - categories.len())
+    }
+
     /// For each feature, whether it is one of the 0/1 columns that code a category.
     pub fn one_hot_features(&self) -> Vec<bool> {
         let mut one_hot = vec![false; self.width];

@@ -54,6 +54,11 @@ impl Record {
         self.cells[0].trim_start().starts_with('#')
     }
 
+    /// Whether it is a row of a table of `width` columns. `#7` may be an id, but `# 7` starts a comment.
+    pub fn is_row(&self, width: usize) -> bool {
+        self.cells.len() == width && !(self.cells[0] == "#" || self.cells[0].starts_with("# "))
+    }
+
     pub fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
     }

@@ -72,7 +72,7 @@ pub fn find_head(records: &[Record], job: Job) -> Result<Head> {
 impl<'a> Rows<'a> {
     fn new(records: &'a [Record], markers: Markers) -> Self {
         let width = usual_width(records);
-        let regular = || records.iter().filter(|record| record.cells.len() == width);
+        let regular = || records.iter().filter(|record| record.is_row(width));
         let data: Vec<_> = regular().filter(|record| record.has_number()).collect();
         let is_numeric = |&column: &usize| {
             let cells =
@@ -103,7 +103,9 @@ impl<'a> Rows<'a> {
     /// Whether `record` could name the columns. R's header is one cell short.
     fn is_wide(&self, record: &Record) -> bool {
         let filled = record.filled() + usize::from(record.cells[0].trim().is_empty());
-        filled * 2 > self.live && record.cells.len() + 2 >= self.width && record.filled() <= self.width
+        filled * 2 > self.live
+            && record.cells.len() + 2 >= self.width
+            && record.filled() <= self.width + usize::from(record.cells[0] == "#")
     }
 
     fn is_data(&self, record: &'a Record) -> bool {

@@ -34,7 +34,7 @@ pub fn open(input: Input, job: Job) -> Result<Source> {
     Ok(source)
 }
 
-/// Text of any other `format` than [`Format::Text`] was written here, with commas and decimal points.
+/// Text of any other `format` than [`Format::Text`] was written here, with commas between its cells.
 pub fn open_lines(mut lines: Lines, format: Format, job: Job) -> Result<Source> {
     let (options, is_text) = (job.options, format == Format::Text);
     for _ in 0..options.skip_lines {
@@ -48,13 +48,14 @@ pub fn open_lines(mut lines: Lines, format: Format, job: Job) -> Result<Source> 
     let Some(first_row) = rows.first() else { refuse!("there are no rows") };
     check_width(width)?;
     let decimal = match options.decimal {
-        _ if !is_text => Decimal::Point,
         Some(decimal) => decimal,
         None => find_decimal(rows, delimiter)?,
     };
+    if !is_text && options.decimal.is_none() && decimal == Decimal::Comma {
+        refuse!("it stores numbers as text with decimal commas; pass --decimal comma");
+    }
     let markers = job.markers();
-    let column =
-        |at: usize| rows.iter().filter(move |row| row.cells.len() == width).map(move |row| &*row.cells[at]);
+    let column = |at: usize| rows.iter().filter(move |row| row.is_row(width)).map(move |row| &*row.cells[at]);
     let mut kinds: Vec<_> = (0..width).map(|at| find_kind(column(at), decimal, &markers)).collect();
     let is_blank = |at: usize| column(at).all(|cell| cell.trim().is_empty());
     let mut names = header.map(|header| names(&above[header], width, &column, delimiter)).transpose()?;

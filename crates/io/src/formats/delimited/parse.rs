@@ -86,7 +86,7 @@ impl Grammar {
                 let is_header = |header: &Vec<u8>| {
                     rest.strip_prefix("\u{feff}".as_bytes()).unwrap_or(rest).starts_with(header)
                 };
-                if rest.starts_with(b"#") && start.count_cells() != slots.len() {
+                if rest.starts_with(b"# ") || rest.starts_with(b"#") && start.count_cells() != slots.len() {
                     &mut comments
                 } else if self.header.as_ref().is_some_and(is_header) {
                     &mut headers
