@@ -1,6 +1,10 @@
 //! What the text of one cell means: a number, a missing value or a class.
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::Decimal;
+
+pub const TOO_LARGE: &str = "infinite or beyond 3.4e38; correct it, or make it a missing cell";
 
 const USUAL_MISSING: [&str; 7] = ["na", "nan", "?", "n/a", "#n/a", "null", "<na>"];
 /// These also occur as categories, so they are missing only among numbers.
@@ -41,8 +45,13 @@ impl Markers {
         // A column of classes turns into floats as soon as one is missing, or on its way through NumPy.
         let is_float = cell.ends_with(".0") || (cell.contains('.') && cell.contains("e+"));
         let whole = cell.parse::<f64>().ok().filter(|n| is_float && n.fract() == 0.0 && n.abs() < 1e15);
-        Some(whole.map_or_else(|| cell.to_owned(), |whole| (whole as i64).to_string()))
+        Some(whole.map_or_else(|| composed(cell), |whole| (whole as i64).to_string()))
     }
+}
+
+/// Trimmed text with each accent joined to its letter. macOS names files with the two apart.
+pub fn composed(text: &str) -> String {
+    if text.is_ascii() { text.trim().to_owned() } else { text.trim().nfc().collect() }
 }
 
 /// Reads a number as people and spreadsheets write it, thousands separators included.
@@ -133,7 +142,9 @@ mod tests {
     #[test]
     fn classes_keep_their_spelling_unless_they_are_whole_floats() {
         let class = |cell| Markers::default().class(cell);
-        for (cell, expected) in [("007", "007"), ("1.0", "1"), ("2.0000e+00", "2"), ("1.10", "1.10")] {
+        for (cell, expected) in
+            [("007", "007"), ("1.0", "1"), ("2.0000e+00", "2"), ("1.10", "1.10"), ("e\u{301}", "é")]
+        {
             assert_eq!(class(cell).as_deref(), Some(expected));
         }
         assert_eq!(class(" NA "), None);

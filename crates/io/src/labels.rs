@@ -5,6 +5,7 @@ use std::path::Path;
 
 use tangentia::Result;
 
+use crate::cells::composed;
 use crate::columns::names::fold;
 use crate::formats::{self, delimited};
 use crate::input::{Input, display};
@@ -96,7 +97,7 @@ fn by_id(
         (id, None) if header.len() == 2 => (id.unwrap_or(0), 1 - id.unwrap_or(0)),
         _ => refuse!("its columns are {}; name two of them id and label", list(&header)),
     };
-    let cell = |record: &[String], column: usize| record.get(column).map_or("", |c| c.trim()).to_owned();
+    let cell = |record: &[String], column: usize| composed(record.get(column).map_or("", String::as_str));
     let body = &records[usize::from(named_id.is_some() || named_label.is_some())..];
     let Some(ids) = ids else {
         // pandas and R write their row numbers beside a column of labels.
@@ -123,9 +124,9 @@ fn by_id(
             refuse!("id {} has two labels, {} and {}; keep one", quoted(&id), quoted(&other), quoted(&label));
         }
     }
-    let labels = ids.values.iter().map(|id| by_id.get(id.trim()).cloned().unwrap_or_default()).collect();
+    let labels = ids.values.iter().map(|id| by_id.get(&composed(id)).cloned().unwrap_or_default()).collect();
     let listed = by_id.len();
-    ids.values.iter().for_each(|id| _ = by_id.remove(id.trim()));
+    ids.values.iter().for_each(|id| _ = by_id.remove(&composed(id)));
     if let Some(stray) = by_id.keys().min().map(|id| quoted(id)) {
         if by_id.len() == listed {
             let own = quoted(&ids.values[0]);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tangentia::{Error, Result, Rows, Schema, Values};
 
-use crate::cells::Markers;
+use crate::cells::{Markers, TOO_LARGE};
 use crate::columns::{Categories, Plan, apply_image_options, bind, choose};
 use crate::input::{display, within};
 use crate::source::{Batch, Job, Reader, Request, Source};
@@ -169,7 +169,7 @@ impl<'a> Pipeline<'a> {
         let features: Vec<_> = (0..one_hot.len()).filter(|&feature| !one_hot[feature]).collect();
         if let Some((row, column)) = infinite {
             let (row, name) = (first_row + row + 1, self.schema.feature_name(features[column]));
-            refuse!("row {row}, column {name}: {TOO_LARGE}");
+            refuse!("row {row}, column {name}: the value is {TOO_LARGE}");
         }
         for (column, (row, cells)) in missing {
             self.count_missing(self.schema.feature_name(features[column]), first_row + row, cells)?;
@@ -204,8 +204,6 @@ impl<'a> Pipeline<'a> {
         rows
     }
 }
-
-pub const TOO_LARGE: &str = "the value is infinite or beyond 3.4e38; correct it, or make it a missing cell";
 
 /// Visits each batch while the next one is being read.
 pub fn for_each_batch(

@@ -1,10 +1,11 @@
 //! The two ways to read data: all at once, or block by block.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use tangentia::{Context, Dataset, Result, Rows, Schema};
 
+use crate::columns::names::twins;
 use crate::columns::{pixel_range, suspects};
 use crate::input::within;
 use crate::labels::read_labels;
@@ -96,11 +97,14 @@ pub fn read(
     }
     if let Some(labels) = &mut labels {
         labels.resize(rows.len(), None);
-        let known = labels.iter().flatten();
-        let (kinds, unknown) = (known.clone().collect::<HashSet<_>>().len(), labels.len() - known.count());
-        let unknown =
-            if unknown > 0 { format!("; {} without one", count(unknown, "row")) } else { String::new() };
-        summary.note(format!("{}{unknown}", count(kinds, "different label")));
+        let classes: BTreeSet<_> = labels.iter().flatten().collect();
+        let mut note = count(classes.len(), "different label");
+        match labels.iter().filter(|label| label.is_none()).count() {
+            0 => {}
+            unknown => note += &format!("; {} without one", count(unknown, "row")),
+        }
+        summary.note(note);
+        summary.warnings.extend(twins("the list of labels", classes));
     }
     Ok(Table { data: Dataset { rows, schema }, labels, carried, summary })
 }

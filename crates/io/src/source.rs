@@ -76,6 +76,11 @@ impl Field {
     pub fn new(name: impl Into<String>, purpose: Purpose) -> Self {
         Self { name: name.into(), purpose }
     }
+
+    /// The nameless index of a table whose columns are `taken`.
+    pub fn index(mut taken: impl Iterator<Item: AsRef<str>>) -> Self {
+        Self::new(if taken.any(|name| name.as_ref().trim() == "id") { "row_name" } else { "id" }, Purpose::Id)
+    }
 }
 
 impl Source {

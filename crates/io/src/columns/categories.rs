@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use tangentia::{Result, Row, Rows, Schema};
 
+use super::names::twins;
 use crate::cells::Markers;
 use crate::summary::{count, quoted};
 use crate::{ReadSummary, refuse};
@@ -85,15 +86,7 @@ impl Categories {
                 names.splice(at..at, categories.iter().map(|category| format!("{}={category}", coded.name)));
             }
             added += categories.len();
-            let mut folded = HashMap::new();
-            let twins =
-                categories.iter().find_map(|one| Some((folded.insert(one.to_lowercase(), one)?, one)));
-            if let Some((first, second)) = twins {
-                let name = &coded.name;
-                summary.warnings.push(format!(
-                    "column {name} has both {first:?} and {second:?}, which count as two categories"
-                ));
-            }
+            summary.warnings.extend(twins(&format!("column {}", coded.name), &*categories));
         }
         schema.width += added;
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use tangentia::Result;
 
+use crate::cells::composed;
 use crate::input::{Input, within};
 use crate::refuse;
 use crate::source::{Job, Source};
@@ -13,7 +14,21 @@ use crate::summary::list;
 
 /// A name without what varies between exports: letter case, and the marks between words.
 pub fn fold(name: &str) -> String {
-    name.chars().filter(|c| !c.is_whitespace() && !"_-.".contains(*c)).flat_map(char::to_lowercase).collect()
+    composed(name)
+        .chars()
+        .filter(|c| !c.is_whitespace() && !"_-.".contains(*c))
+        .flat_map(char::to_lowercase)
+        .collect()
+}
+
+/// A warning if two of the sorted `classes` of `what` differ only in letter case or by a last period.
+pub fn twins<'a>(what: &str, classes: impl IntoIterator<Item = &'a String>) -> Option<String> {
+    let mut folded = HashMap::new();
+
+    let key = |class: &str| class.to_lowercase().trim_end_matches('.').to_owned();
+    let (first, second) =
+        classes.into_iter().find_map(|class| Some((folded.insert(key(class), class)?, class)))?;
+    Some(format!("{what} has both {first:?} and {second:?}, which count as different"))
 }
 
 /// Trims names, numbers the empty ones, and turns a repeated `name` into `name.1`, `name.2`, ...

@@ -5,8 +5,8 @@ use tangentia::{Result, Rows};
 use super::lines::Lines;
 use super::matrix::from_rows;
 use super::sparse::from_entries;
+use crate::cells::TOO_LARGE;
 use crate::input::{Input, utf8};
-use crate::pipeline::TOO_LARGE;
 use crate::source::{Job, Source, check_width};
 use crate::summary::quoted;
 use crate::{Format, refuse};
@@ -126,7 +126,9 @@ impl Header {
             Some(1.0)
         };
         match (cell, value.map(|value| value as f32), words.next()) {
-            (_, Some(value), _) if value.is_infinite() => refuse!("{}: {TOO_LARGE}", quoted(line)),
+            (_, Some(value), _) if value.is_infinite() => {
+                refuse!("the value in {} is {TOO_LARGE}", quoted(line))
+            }
             (Some((row, column)), Some(value), None) => entries.push((row, column, value)),
             _ => {
                 let [height, width] = self.shape;

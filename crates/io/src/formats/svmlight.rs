@@ -8,8 +8,8 @@ use tangentia::{Error, Result, Rows, Schema};
 
 use super::lines::Lines;
 use super::matrix::select;
+use crate::cells::TOO_LARGE;
 use crate::input::{Input, display, utf8};
-use crate::pipeline::TOO_LARGE;
 use crate::source::{Batch, Field, Job, Purpose, Reader, Request, Source, push_sparse};
 use crate::summary::{count, quoted};
 use crate::{Format, refuse};
@@ -96,7 +96,9 @@ impl Piece {
                 Some((index.parse().ok()?, fast_float2::parse::<f64, _>(value).ok()? as f32))
             });
             match pair {
-                Some((_, value)) if value.is_infinite() => refuse!("{}: {TOO_LARGE}", quoted(word)),
+                Some((_, value)) if value.is_infinite() => {
+                    refuse!("the value in {} is {TOO_LARGE}", quoted(word))
+                }
                 Some(pair) => self.entries.push(pair),
                 None => refuse!("{} is not index:value; correct it, or pass --format csv", quoted(word)),
             }

@@ -73,7 +73,9 @@ fn numbers_as_names_are_a_header() {
 
 #[test]
 fn what_is_ambiguous_names_the_option_that_settles_it() {
-    let cases: [(&str, &str, ReadOptions, &str); 8] = [
+    let cases: [(&str, &str, ReadOptions, &str); 10] = [
+        ("a;b\n1.200;2\n", "--decimal comma", options!(decimal: Some(Decimal::Comma)), "1200 2"),
+        ("n,a,b,c\n,mm,,\nx,1,2,3\n", "--header-line 1", options!(header_line: Some(1)), "1 2 3"),
         ("a;b\n1,234;2\n", "--decimal comma", options!(decimal: Some(Decimal::Comma)), "1.234 2"),
         ("a,b\nmm,kg\n1,2\n", "--header-line 1", options!(header_line: Some(1)), "1 2"),
         ("land,2019,2020,2021\nPeru,5,3,9\n", "--header yes", options!(header: Some(true)), "5 3 9"),
@@ -103,6 +105,7 @@ fn faults_name_their_place() {
         ("n,a,b\n\"two\nlines\",1,2\nx,3\ny,4,5\n", ["line 4", "2 cells"]),
         ("a,b\n1,2\n3,4,5\n6,7\n", ["line 3", "3 cells"]),
         (&format!("{long}1,oops\n"), ["line 500002, column b", "\"oops\""]),
+        (&format!("{long}1,\"1,234\"\n"), ["line 500002, column b", "--decimal"]),
         ("a,b\n", [".data", "no rows"]),
         ("\n\n", [".data", "empty"]),
     ] {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use tangentia::{Error, Result};
 
+use super::numbers::UNCLEAR;
 use super::split::{Cursor, SPACES};
 use crate::cells::{Markers, is_any_number, is_dressed_number, number, truth};
 use crate::source::Kind;
@@ -38,7 +39,7 @@ impl Sample {
     ) -> Self {
         let (mut cursor, mut records) = (Cursor::new(text, delimiter), Vec::new());
         while !cursor.is_done() && records.len() < 1000 && (cursor.at < bytes || records.len() < 5) {
-            let line = first_line + cursor.records + if counts_inner_lines { cursor.inner_lines } else { 0 };
+            let line = first_line + cursor.line(counts_inner_lines);
             let (start, is_blank, cells) = (cursor.at, cursor.is_blank(), cursor.record());
             if !is_blank {
                 let cells = cells.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect();
@@ -121,29 +122,25 @@ pub fn find_delimiter(text: &[u8]) -> u8 {
     best.filter(|&best| score(best).is_some()).unwrap_or(b',')
 }
 
-/// The mark that more cells need. Where each comma could also group thousands, it is for the user to say.
-pub fn find_decimal(body: &[Record], delimiter: u8) -> Result<Decimal> {
-    let (mut points, mut commas, mut unclear) = (0, 0, None);
-    let mut has_point = false;
+/// The mark that more cells need, if any has one. Where each mark could also group thousands, it is for the
+/// user to say, except that a point is taken as one outside the semicolon files of continental Europe.
+pub fn find_decimal(body: &[Record], delimiter: u8) -> Result<Option<Decimal>> {
+    let (mut points, mut commas, mut unclear) = (0, 0, Vec::new());
     for record in body.iter().filter(|record| !record.is_comment()) {
         for cell in record.cells.iter().filter(|cell| cell.contains([',', '.'])) {
             match (number(cell, Decimal::Point), number(cell, Decimal::Comma)) {
                 (Some(_), None) => points += 1,
                 (None, Some(_)) => commas += 1,
-                (Some(_), Some(_)) if cell.contains(',') => _ = unclear.get_or_insert((record.line, cell)),
-                (Some(_), Some(_)) => has_point = true,
+                (Some(_), Some(_)) => unclear.push((record.line, cell)),
                 (None, None) => {}
             }
         }
     }
-    match unclear {
-        _ if commas > points => Ok(Decimal::Comma),
-        Some((line, cell)) if points == 0 && !(has_point && delimiter == b',') => refuse!(
-            "line {line}: the comma in {} may be a decimal mark or may group thousands; pass --decimal comma \
-             or --decimal point",
-            quoted(cell)
-        ),
-        _ => Ok(Decimal::Point),
+    match unclear.iter().find(|(_, cell)| cell.contains(',') || delimiter == b';') {
+        _ if commas > points => Ok(Some(Decimal::Comma)),
+        _ if points > 0 => Ok(Some(Decimal::Point)),
+        Some((line, cell)) => refuse!("line {line}: {} {UNCLEAR}", quoted(cell)),
+        None => Ok(None),
     }
 }
 

@@ -20,15 +20,20 @@ pub struct Cursor<'a> {
     pub text: &'a [u8],
     pub at: usize,
     /// Line breaks so far that ended a record.
-    pub records: usize,
+    records: usize,
     /// Line breaks so far inside quotes.
-    pub inner_lines: usize,
-    delimiter: u8,
+    inner_lines: usize,
+    pub delimiter: u8,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a [u8], delimiter: u8) -> Self {
         Self { text, at: 0, records: 0, inner_lines: 0, delimiter }
+    }
+
+    /// The line breaks so far, with or without those inside quotes.
+    pub fn line(&self, counts_inner: bool) -> usize {
+        self.records + if counts_inner { self.inner_lines } else { 0 }
     }
 
     pub fn is_done(&self) -> bool {
@@ -101,13 +106,11 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// The number of cells in the record here.
-    pub fn count_cells(mut self) -> usize {
-        self.record().len()
-    }
-
     /// Whether the record here has nothing in it. A lone `""` is a missing cell, not a blank line.
     pub fn is_blank(&self) -> bool {
+        if self.text.get(self.at).is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+            return false;
+        }
         let mut ahead = *self;
         let (mut cell, mut is_last) = ahead.cell();
         if is_last && self.text.get(self.at) == Some(&b'"') {

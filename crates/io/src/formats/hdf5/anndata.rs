@@ -44,11 +44,11 @@ pub fn open(items: &[Item], job: Job) -> Result<Source> {
     source.names = genes.map(Item::texts).transpose()?.filter(|names| names.len() == source.width);
 
     let cells = index("obs").map(|item| &item.name);
-    let id_name = if named(&items, "obs/id").is_some() { "row_name" } else { "id" };
     let field = |item: &Item| {
         let name = item.name.strip_prefix("obs/").filter(|name| !name.starts_with("__categories/"))?;
         if Some(&item.name) == cells {
-            return Some((Field::new(id_name, Purpose::Id), item.loader()));
+            let taken = items.iter().filter_map(|item| item.name.strip_prefix("obs/"));
+            return Some((Field::index(taken), item.loader()));
         }
         let places = [format!("obs/__categories/{name}"), format!("uns/{name}_categories")];
         let categories = places.iter().find_map(|place| named(&items, place)).filter(|_| item.is_numeric());

@@ -28,6 +28,10 @@ pub fn checked_shape(dataset: &Dataset, file_size: u64) -> Result<Vec<usize>> {
             );
         }
     }
+    let stored = if chunk.is_empty() { Vec::new() } else { dataset.chunks().map_err(damaged)? };
+    if stored.iter().any(|chunk| chunk.address.saturating_add(chunk.storage_size) > file_size) {
+        return Err(damaged("a chunk lies beyond the end of the file"));
+    }
     Ok(shape)
 }
 

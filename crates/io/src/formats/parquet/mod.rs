@@ -52,9 +52,8 @@ pub fn open(file: Seekable, path: &Path, job: Job) -> Result<Source> {
     let others = leaves.iter().filter(|leaf| picked.is_none_or(|list| list.index != leaf.index));
     let (columns, beside): (Vec<_>, Vec<_>) = others.partition(is_column);
 
-    let id_name = if leaves.iter().any(|leaf| leaf.name == "id") { "row_name" } else { "id" };
     let field = |leaf: &&Leaf| match leaf.name.as_str() {
-        PANDAS_INDEX => (Field::new(id_name, Purpose::Id), Text::Leaf(leaf.index)),
+        PANDAS_INDEX => (Field::index(leaves.iter().map(|leaf| &leaf.name)), Text::Leaf(leaf.index)),
         name => (Field::new(name, Purpose::None), Text::Leaf(leaf.index)),
     };
     // A partitioned table keeps some of its columns in the names of its folders, as in year=2024.
