@@ -1,5 +1,25 @@
-//! Numerical back ends.
+//! The numerical back ends of Tangentia.
+//!
+//! A [`Formula`] is written once, over any [`Lane`]. A [`Backend`] runs formulas and matrix products on
+//! buffers allocated beforehand: [`Cpu`] with SIMD in `f32`, and [`Reference`] plainly in `f64`.
 
+mod backend;
+mod cpu;
+pub mod decompose;
+mod formula;
+mod matrix;
+mod random;
+mod reference;
+mod sparse;
 mod threads;
+mod view;
 
+pub use backend::{Backend, Input, Start};
+pub use cpu::{Cpu, Shortlist};
+pub use formula::{Formula, Lane, Reduction};
+pub use matrix::Matrix;
+pub use random::Random;
+pub use reference::Reference;
+pub use sparse::SparseMatrix;
 pub use threads::Threads;
+pub use view::{Buffer, View, ViewMut};

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use tangentia_compute::Threads;
+use tangentia_compute::{Cpu, Threads};
 
 use crate::{Error, Result};
 
@@ -11,7 +11,7 @@ pub trait Progress: Send + Sync {
     fn update(&self, stage: &str, done: u64, total: u64);
 }
 
-/// How a job runs: its threads, a cancel flag and a progress observer. None of these changes a result.
+/// How a job runs: its threads, its memory, a cancel flag and a progress observer.
 ///
 /// Clones share the pool and the flag.
 #[derive(Clone, Default)]
@@ -19,12 +19,34 @@ pub struct Context {
     threads: Threads,
     cancelled: Arc<AtomicBool>,
     progress: Option<Arc<dyn Progress>>,
+    memory: Option<u64>,
+    cpu: Cpu,
 }
 
 impl Context {
     /// Uses `count` threads; 0, the default, means one for each core.
     pub fn with_threads(self, count: usize) -> Self {
         Self { threads: Threads::new(count), ..self }
+    }
+
+    /// Refuses jobs that would need more than `bytes` beside their data. The default is the machine's memory.
+    pub fn with_memory(self, bytes: u64) -> Self {
+        Self { memory: Some(bytes), ..self }
+    }
+
+    /// Applies models with only the instructions that every processor of this architecture has.
+    /// That is slower, and the last bits of the results differ from those of the default.
+    pub fn with_baseline_instructions(self) -> Self {
+        Self { cpu: Cpu::baseline(), ..self }
+    }
+
+    pub(crate) fn cpu(&self) -> Cpu {
+        self.cpu
+    }
+
+    /// Fails if a job of about this many bytes cannot fit.
+    pub(crate) fn reserve(&self, bytes: f64) -> Result<()> {
+        crate::memory::reserve(bytes, self.memory)
     }
 
     /// Reports progress to `observer`.
@@ -45,6 +67,16 @@ impl Context {
     /// Runs `job` so that every rayon call inside it uses this context's threads.
     pub fn run<T: Send>(&self, job: impl FnOnce() -> T + Send) -> T {
         self.threads.run(job)
+    }
+
+    /// The same threads and flag with no observer, for work within a stage.
+    pub(crate) fn unobserved(&self) -> Self {
+        Self { progress: None, ..self.clone() }
+    }
+
+    /// The same threads and nothing else, for a model that outlives the job.
+    pub(crate) fn threads_only(&self) -> Self {
+        Self { threads: self.threads.clone(), ..Self::default() }
     }
 
     /// Starts a stage of `total` units of work.

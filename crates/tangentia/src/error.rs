@@ -10,6 +10,14 @@ pub enum Error {
     /// The rows cannot be used as they are.
     #[error("{0}")]
     Data(String),
+    /// One row cannot be used.
+    #[error("row {}: {fault}", row + 1)]
+    Row {
+        /// Its index, from 0, among the rows that were passed.
+        row: usize,
+        /// What is wrong with it.
+        fault: String,
+    },
     /// An option is out of range, or contradicts another.
     #[error("{0}")]
     Config(String),
@@ -33,6 +41,12 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn too_large() -> Self {
+        Self::Data(
+            "the values are too large to compute with as they are; use --scale auto or standard".into(),
+        )
+    }
+
     /// For `map_err`: names the file in a system error.
     pub fn io(path: &Path) -> impl Fn(std::io::Error) -> Self + '_ {
         move |source| Self::Io { path: path.to_owned(), source }

@@ -1,11 +1,43 @@
 //! Learn the manifold that data lies on as a small, frozen function.
+//!
+//! ```
+//! use tangentia::{Config, Context, ndarray::Array2};
+//!
+//! let rows = Array2::from_shape_fn((200, 6), |(i, j)| (i as f32 * 0.03 * (j + 1) as f32).sin());
+//! let model = tangentia::fit(rows.view(), &Config::default(), &Context::default())?;
+//!
+//! let codes = model.embed(rows.view())?;
+//! assert_eq!(model.map(rows.view())?.dim(), (200, 2));
+//! assert_eq!(model.decode(codes.view())?.dim(), (200, 6));
+//! # Ok::<(), tangentia::Error>(())
+//! ```
 
+mod cluster;
+mod config;
 mod context;
 mod data;
 mod error;
+mod fit;
+mod graph;
+mod memory;
+mod methods;
+mod metrics;
+mod model;
+mod network;
 mod output_file;
+mod penalty;
+mod prepare;
+mod report;
+mod train;
 
+pub use config::{Config, Effort, Method, Metric, Scale};
 pub use context::{Context, Meter, Progress};
 pub use data::*;
 pub use error::{Error, Result};
+pub use fit::{fit, fit_source};
+pub use graph::{Graph, GraphSummary, graph};
+pub use metrics::{Evaluation, Labelled, Scores, evaluate};
+pub use model::{FORMAT_VERSION, Model, ModelSummary, Output};
+pub use ndarray;
 pub use output_file::OutputFile;
+pub use report::Report;

@@ -1,0 +1,100 @@
+//! Compressed sparse rows.
+
+use crate::Matrix;
+
+/// A sparse matrix, built row by row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SparseMatrix {
+    width: usize,
+    offsets: Vec<usize>,
+    columns: Vec<u32>,
+    values: Vec<f32>,
+}
+
+impl SparseMatrix {
+    /// No rows yet, of `width` columns.
+    pub fn new(width: usize) -> Self {
+        Self { width, offsets: vec![0], columns: Vec::new(), values: Vec::new() }
+    }
+
+    /// Adds an entry to the unfinished row. Products add a row's entries in the order given.
+    #[inline]
+    pub fn push(&mut self, column: usize, value: f32) {
+        assert!(column < self.width, "column out of range");
+        self.columns.push(column as u32);
+        self.values.push(value);
+    }
+
+    /// Ends the unfinished row, and lends its values.
+    pub fn end_row(&mut self) -> &mut [f32] {
+        let start = self.offsets[self.rows()];
+        self.offsets.push(self.values.len());
+        &mut self.values[start..]
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// Rows and columns.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.rows(), self.width)
+    }
+
+    /// Forgets the rows and keeps the allocation.
+    pub fn clear(&mut self) {
+        self.offsets.truncate(1);
+        self.columns.clear();
+        self.values.clear();
+    }
+
+    /// A dense copy.
+    pub fn to_dense(&self) -> Matrix {
+        let mut dense = Matrix::zeros(self.rows(), self.width);
+        for (index, row) in dense.iter_rows_mut().enumerate() {
+            self.row_entries(index).for_each(|(column, value)| row[column] += value);
+        }
+        dense
+    }
+
+    /// The number of stored entries.
+    pub fn entries(&self) -> usize {
+        self.values.len()
+    }
+
+    /// The columns and the values of one row.
+    #[inline]
+    pub fn row(&self, index: usize) -> (&[u32], &[f32]) {
+        let entries = self.offsets[index]..self.offsets[index + 1];
+        (&self.columns[entries.clone()], &self.values[entries])
+    }
+
+    /// The values of one row, to write.
+    pub fn values_mut(&mut self, index: usize) -> &mut [f32] {
+        &mut self.values[self.offsets[index]..self.offsets[index + 1]]
+    }
+
+    /// The entries of one row, as column and value.
+    #[inline]
+    pub fn row_entries(&self, index: usize) -> impl ExactSizeIterator<Item = (usize, f32)> + Clone {
+        let (columns, values) = self.row(index);
+        columns.iter().zip(values).map(|(&column, &value)| (column as usize, value))
+    }
+
+    /// A transposed copy.
+    pub fn transposed(&self) -> Self {
+        let mut offsets = vec![0; self.width + 1];
+        self.columns.iter().for_each(|&column| offsets[column as usize + 1] += 1);
+        (0..self.width).for_each(|column| offsets[column + 1] += offsets[column]);
+        let mut next = offsets.clone();
+        let (mut columns, mut values) = (vec![0; self.entries()], vec![0.0; self.entries()]);
+        for row in 0..self.rows() {
+            for (column, value) in self.row_entries(row) {
+                (columns[next[column]], values[next[column]]) = (row as u32, value);
+                next[column] += 1;
+            }
+        }
+        Self { width: self.rows(), offsets, columns, values }
+    }
+}

@@ -1,0 +1,175 @@
+//! Every operation of the CPU back end, on each instruction set at hand, against the reference.
+
+use tangentia_compute::*;
+
+fn cpus() -> [Cpu; 3] {
+    [Cpu::default(), Cpu::baseline(), Cpu::default().threaded()]
+}
+
+fn random(seed: u64, rows: usize, columns: usize) -> Matrix {
+    Matrix::from_fn(rows, columns, |i, j| Random::new(seed).child(i).signed(j))
+}
+
+fn assert_close(actual: &Matrix, expected: &Matrix, tolerance: f32) {
+    assert_eq!(actual.view().shape(), expected.view().shape());
+    for (a, e) in actual.cells().zip(expected.cells()) {
+        assert!((a - e).abs() <= tolerance * (1.0 + e.abs()), "{a} against {e} in {actual:?}");
+    }
+}
+
+fn product<B: Backend>(backend: B, [rows, depth, columns]: [usize; 3], variant: usize) -> Matrix {
+    let factor = |seed, rows, columns, flip| {
+        backend.upload(if flip { random(seed, columns, rows) } else { random(seed, rows, columns) })
+    };
+    let (flip_left, flip_right) = (variant & 1 == 1, variant & 2 == 2);
+    let (left, right) = (factor(1, rows, depth, flip_left), factor(2, depth, columns, flip_right));
+    let (row, mut output) = (factor(3, 1, columns, false), factor(4, rows + 2, columns, false));
+    let start = [Start::Zero, Start::Output, Start::Row(&row)].into_iter().nth(variant / 4).unwrap();
+    let (left, right) =
+        (if flip_left { left.t() } else { left.view() }, if flip_right { right.t() } else { right.view() });
+    backend.product(output.part_mut(1..rows + 1), start, left, right);
+    backend.download(&output)
+}
+
+#[test]
+fn products_match_for_every_remainder_transposition_and_start() {
+    let draw = Random::new(7);
+    let small = (0..40).map(|case| [0, 1, 2].map(|axis| 1 + draw.child(case).below(axis, 37)));
+    for shape in small.chain([[3, 0, 5], [271, 300, 41], [14, 530, 290], [1, 257, 17]]) {
+        for variant in 0..12 {
+            let expected = product(Reference, shape, variant);
+            for cpu in cpus() {
+                assert_close(&product(cpu, shape, variant), &expected, 5e-5);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_row_has_the_same_bits_alone_threaded_and_sparse() {
+    let left = random(1, 301, 700).map(|value| if value > 0.5 { value } else { 0.0 });
+    let (right, cpu) = (random(2, 700, 90), Cpu::default());
+    let whole = cpu.multiply(left.view(), right.view());
+    assert_eq!(Threads::new(3).run(|| cpu.threaded().multiply(left.view(), right.view())), whole);
+    for row in [0, 5, 299, 300] {
+        assert_eq!(cpu.multiply(left.part(row..row + 1), right.view()).row(0), whole.row(row));
+    }
+    let mut sparse = SparseMatrix::new(700);
+    for row in left.iter_rows() {
+        row.iter()
+            .enumerate()
+            .filter(|(_, value)| **value != 0.0)
+            .for_each(|(j, &value)| sparse.push(j, value));
+        sparse.end_row();
+    }
+    let mut output = Matrix::zeros(301, 90);
+    cpu.sparse_product(output.view_mut(), Start::Zero, &sparse.transposed().transposed(), right.view());
+    assert_eq!(output, whole);
+}
+
+struct Everything<const LARGEST: bool>;
+
+impl<const LARGEST: bool> Formula<5, 1, 2> for Everything<LARGEST> {
+    const REDUCTION: Reduction = if LARGEST { Reduction::Max } else { Reduction::Sum };
+
+    #[inline(always)]
+    fn apply<L: Lane>([a, b, c, d, old]: [L; 5]) -> ([L; 1], [L; 2]) {
+        let value = a.if_below(b, c.exp(), (a * a + 1.0).ln()).mul_add(d, -old) / (b.max(c) + 2.0).sqrt();
+        ([value], [value - 3.0, a])
+    }
+}
+
+fn operations<B: Backend>(backend: B, rows: usize, columns: usize) -> Vec<Matrix> {
+    let matrix = |seed, rows, columns| backend.upload(random(seed, rows, columns));
+    let (a, b, c) = (matrix(1, rows + 1, columns), matrix(2, 1, columns), matrix(3, rows, 3));
+    let inputs = || {
+        let cells = Input::Cells(a.part(1..rows + 1));
+        [cells, Input::PerColumn(&b), Input::PerRow(c.view(), 2), Input::Scalar(0.3), Input::Output(0)]
+    };
+    let (mut cells, mut sums, mut largest) =
+        (matrix(4, rows, columns), matrix(5, rows, 2), matrix(6, rows, 2));
+    backend.reduce(Everything::<false>, inputs(), [cells.view_mut()], Some(sums.view_mut()));
+    backend.reduce(Everything::<true>, inputs(), [cells.view_mut()], Some(largest.view_mut()));
+    let (mut across, mut down) = (matrix(7, 1, columns), matrix(8, columns, 1));
+    backend.column_sums(&mut across, a.part(1..rows + 1));
+    backend.column_sums(&mut down, a.view());
+    let (mut noise, mut gathered) = (matrix(9, rows, columns), matrix(10, 3, columns));
+    backend.fill_uniform(&mut noise, Random::new(1));
+    backend.gather(gathered.part_mut(1..3), &a, &[1, 0]);
+    [cells, sums, largest, across, down, noise, gathered]
+        .iter()
+        .map(|result| backend.download(result))
+        .collect()
+}
+
+#[test]
+fn formulas_sums_noise_and_gathers_match() {
+    for (rows, columns) in [(1, 1), (3, 2), (5, 15), (4, 16), (7, 17), (2, 129), (600, 300)] {
+        let expected = operations(Reference, rows, columns);
+        for cpu in cpus() {
+            operations(cpu, rows, columns).iter().zip(&expected).for_each(|(a, e)| assert_close(a, e, 5e-5));
+        }
+    }
+}
+
+struct ExpAndLn;
+
+impl Formula<2, 2> for ExpAndLn {
+    #[inline(always)]
+    fn apply<L: Lane>([power, positive]: [L; 2]) -> ([L; 2], [L; 0]) {
+        ([power.exp(), positive.ln()], [])
+    }
+}
+
+#[test]
+fn exp_and_ln_are_within_four_units_in_the_last_place() {
+    let powers = Matrix::from_fn(2, 100_000, |i, j| Random::new(3).signed(j) * [87.0, 0.5][i]);
+    let positives = powers.map(f32::exp);
+    for cpu in cpus() {
+        let (mut exp, mut ln) = (powers.clone(), powers.clone());
+        let inputs = [Input::Cells(powers.view()), Input::Cells(positives.view())];
+        cpu.map(ExpAndLn, inputs, [exp.view_mut(), ln.view_mut()]);
+        let exact =
+            powers.cells().map(|x| f64::from(x).exp()).chain(positives.cells().map(|x| f64::from(x).ln()));
+        for (actual, exact) in exp.cells().chain(ln.cells()).zip(exact) {
+            assert!(actual.to_bits().abs_diff((exact as f32).to_bits()) <= 4, "{actual} against {exact}");
+        }
+    }
+}
+
+#[test]
+fn a_shortlist_keeps_what_sorting_would() {
+    for (length, capacity) in [(5, 9), (31, 1), (1000, 7), (333, 100)] {
+        let scores = random(5, 1, length).map(|score| (score * 40.0).round() + 0.5);
+        let mut sorted: Vec<(f32, u32)> = scores.cells().zip(10..).collect();
+        sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+        sorted.truncate(capacity);
+        for cpu in cpus() {
+            let mut list = Shortlist::new(capacity);
+            list.offer_all(cpu, scores.row(0), 10);
+            assert_eq!(list.drain().collect::<Vec<_>>(), sorted);
+        }
+    }
+}
+
+#[test]
+fn distances_match_at_every_length() {
+    for length in 1..100 {
+        let pair = random(6, 2, length);
+        let exact: f64 = pair.row(0).iter().zip(pair.row(1)).map(|(a, b)| f64::from(a - b).powi(2)).sum();
+        for cpu in cpus() {
+            assert!((f64::from(cpu.squared_distance(pair.row(0), pair.row(1))) / exact - 1.0).abs() < 1e-5);
+        }
+    }
+}
+
+#[test]
+fn uniform_numbers_are_even_and_unrelated() {
+    let (a, b, count) = (Random::new(1).child(0), Random::new(1).child(1), 200_000);
+    let mean =
+        |term: &dyn Fn(usize) -> f32| (0..count).map(|i| f64::from(term(i))).sum::<f64>() / count as f64;
+    assert!(mean(&|i| a.signed(i)).abs() < 0.005);
+    assert!((mean(&|i| a.signed(i).powi(2)) - 1.0 / 3.0).abs() < 0.003);
+    assert!(mean(&|i| a.signed(i) * a.signed(i + 1)).abs() < 0.003);
+    assert!(mean(&|i| a.signed(i) * b.signed(i)).abs() < 0.003);
+}

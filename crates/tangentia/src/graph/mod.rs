@@ -1,0 +1,142 @@
+//! The neighbour graph.
+
+mod cells;
+mod exact;
+mod search;
+
+use std::fmt;
+
+pub(crate) use exact::Exhaustive;
+pub(crate) use search::{Demand, nearest};
+use serde::Serialize;
+use tangentia_compute::{Random, SparseMatrix};
+
+use crate::prepare::{Centring, Training};
+use crate::{Config, Context, Error, Metric, Result, RowSource};
+
+const DEFAULT_NEIGHBORS: usize = 15;
+
+/// Each row's nearest rows. It need not be symmetric, and no row is its own neighbour.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    squared_distances: SparseMatrix,
+    metric: Metric,
+    /// How the rows were scaled.
+    pub scaling: String,
+    /// The size and the quality of the graph.
+    pub summary: GraphSummary,
+}
+
+/// The size and the quality of a graph.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct GraphSummary {
+    /// Edges, counting each direction.
+    pub edges: usize,
+    /// Sets of rows with no edge between them.
+    pub pieces: usize,
+    /// Rows that have no neighbour.
+    pub rows_without_edges: usize,
+    /// Rows that are zero throughout, which have no direction under cosine.
+    pub zero_rows: usize,
+    /// The share of true neighbours found, measured on a sample. `None` for an exact graph.
+    pub recall: Option<f64>,
+}
+
+/// Finds the neighbours of the scaled rows. It uses `neighbors` (15 by default), `metric`, `scale` and `seed`.
+pub fn graph(source: &dyn RowSource, config: &Config, context: &Context) -> Result<Graph> {
+    config.validate()?;
+    context.reserve(128.0 * source.schema().width as f64)?;
+    context.run(|| {
+        let centring = if config.metric == Metric::Cosine { Centring::KeepZero } else { Centring::Free };
+        let training = Training::new(source, config, centring, context)?;
+        let count = neighbor_count(config, DEFAULT_NEIGHBORS, training.rows())?;
+        let rows = training.rows() as f64;
+        context.reserve(rows * (4.0 * training.cells_per_row() + 1024.0 + 16.0 * count as f64))?;
+        let random = Random::new(config.seed);
+        let mut points = training.sample(training.rows(), random)?;
+        if config.metric == Metric::Cosine {
+            points.normalise_rows();
+        }
+        if !(0..points.rows()).all(|row| (16.0 * points.squared_length(row)).is_finite()) {
+            return Err(Error::too_large());
+        }
+        let found = nearest(&points, config.metric, count, Demand::FAITHFUL, random, context)?;
+        let summary = GraphSummary::of(&found.squared_distances, found.recall, training.zero_rows);
+        Ok(Graph {
+            squared_distances: found.squared_distances,
+            metric: config.metric,
+            scaling: training.scaling,
+            summary,
+        })
+    })
+}
+
+/// The number of neighbours that was asked for, or as many of `default` as there are.
+pub(crate) fn neighbor_count(config: &Config, default: usize, rows: usize) -> Result<usize> {
+    match config.neighbors {
+        Some(asked) if asked >= rows => Err(Error::Data(format!(
+            "--neighbors {asked} needs more rows than the {rows} given; use at most {}",
+            rows - 1
+        ))),
+        asked => Ok(asked.unwrap_or(default.min(rows - 1))),
+    }
+}
+
+impl Graph {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.squared_distances.rows()
+    }
+
+    /// A row's neighbours, nearest first, with their distances between scaled rows. The cosine distance is 1 - cos.
+    pub fn neighbors(&self, row: usize) -> impl ExactSizeIterator<Item = (usize, f32)> {
+        let distance =
+            |squared: f32| if self.metric == Metric::Cosine { squared / 2.0 } else { squared.sqrt() };
+        self.squared_distances.row_entries(row).map(move |(other, squared)| (other, distance(squared)))
+    }
+}
+
+impl GraphSummary {
+    pub(crate) fn of(edges: &SparseMatrix, recall: Option<f64>, zero_rows: usize) -> Self {
+        let rows_without_edges = (0..edges.rows()).filter(|&row| edges.row(row).0.is_empty()).count();
+        Self { edges: edges.entries(), pieces: count_pieces(edges), rows_without_edges, zero_rows, recall }
+    }
+}
+
+impl fmt::Display for GraphSummary {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            f,
+            "{} edges in {} piece{}",
+            self.edges,
+            self.pieces,
+            if self.pieces == 1 { "" } else { "s" }
+        )?;
+        if let Some(recall) = self.recall {
+            write!(f, ", recall about {recall:.3}")?;
+        }
+        let oddities = [(self.rows_without_edges, "rows with no edge"), (self.zero_rows, "all-zero rows")];
+        oddities
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .try_for_each(|(count, what)| write!(f, ", {what}: {count}"))
+    }
+}
+
+fn count_pieces(edges: &SparseMatrix) -> usize {
+    fn root(parents: &mut [u32], mut row: usize) -> usize {
+        while parents[row] as usize != row {
+            parents[row] = parents[parents[row] as usize];
+            row = parents[row] as usize;
+        }
+        row
+    }
+    let mut parents: Vec<u32> = (0..edges.rows() as u32).collect();
+    for row in 0..edges.rows() {
+        for (other, _) in edges.row_entries(row) {
+            let (a, b) = (root(&mut parents, row), root(&mut parents, other));
+            parents[a.max(b)] = a.min(b) as u32;
+        }
+    }
+    parents.iter().enumerate().filter(|&(row, &parent)| parent as usize == row).count()
+}

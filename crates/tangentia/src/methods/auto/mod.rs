@@ -1,0 +1,164 @@
+//! The default method: a code, a 2-D map and a decoder in one model. See docs/methods.md.
+
+mod objective;
+mod plan;
+mod readout;
+mod space;
+mod start;
+
+use objective::{Auto, CodeTerms, MapTerms};
+use plan::{Plan, knob};
+use space::Space;
+use tangentia_compute::{Buffer, Cpu, Matrix, SparseMatrix, Start};
+
+use super::Job;
+use crate::model::{Map, Networks};
+use crate::network::{Layer, apply};
+use crate::train::{Schedule, Trainer};
+use crate::{Report, Result};
+
+type Layers = Vec<Layer<Matrix>>;
+
+pub(super) fn learn(job: Job, report: &mut Report) -> Result<Networks> {
+    let stages = Stages::new(job, report)?;
+    let Stages { plan, space, .. } = &stages;
+    let (rows, components) = (space.rows.dense(), plan.components);
+    (report.components, report.variance_kept) = (Some(components), Some(space.components.variance_kept()));
+
+    let (passed, gain) = (plan.dims.min(components), knob("pass", 0.5) as f32);
+    let encoder = start::network(
+        &[&[components], &plan.encoder_widths[..], &[plan.dims]].concat(),
+        passed,
+        gain,
+        job.random.named("encoder"),
+    );
+    let decoder = start::network(
+        &[&[plan.dims], &plan.decoder_widths[..], &[components]].concat(),
+        passed,
+        if gain > 0.0 { 1.0 / gain } else { 0.0 },
+        job.random.named("decoder"),
+    );
+    let terms = CodeTerms {
+        encoder_depth: encoder.len(),
+        decoder_depth: decoder.len(),
+        error_weights: space.error_weights(),
+        graph_weight: job.config.graph_weight.unwrap_or(1.0) * knob("gw", 0.1),
+        noise: stages.noise(),
+    };
+    let mut layers =
+        stages.train(rows, Some(&terms), None, &[encoder, decoder].concat(), plan.code, report)?;
+    layers.push(stages.lay_out(&apply(&layers[..terms.encoder_depth], rows), report)?);
+    let map = MapTerms {
+        weight: knob("mw", 0.1),
+        repulsion: [knob("rep3", 1.0) * stages.repulsion(), stages.repulsion()],
+    };
+    let mut encoder = stages.train(rows, Some(&terms), Some(map), &layers, plan.joint, report)?;
+    let map = encoder.split_off(terms.encoder_depth + terms.decoder_depth);
+    let mut decoder = encoder.split_off(terms.encoder_depth);
+
+    let mut sample = Matrix::zeros(space.sample.rows(), components);
+    space.sample.product(
+        Cpu::default().threaded(),
+        &mut sample,
+        Start::Row(space.projection.bias()),
+        space.projection.weights(),
+    );
+    let (codes, last) = (apply(&encoder, &sample), decoder.pop().expect("a decoder has a layer"));
+    decoder.push(readout::solve(
+        &apply(&decoder, &codes),
+        &space.sample,
+        &last,
+        &space.components.inverse(|j| space.gains[j]),
+    )?);
+    let map = stages.with_way_back(map, &codes)?;
+    encoder.insert(0, space.projection.clone());
+    Ok(if job.config.dims == Some(2) || plan.dims == 2 {
+        Networks::new([encoder, map.forward].concat(), [map.back, decoder].concat())
+    } else {
+        Networks { encoder, decoder, map: Some(map) }
+    })
+}
+
+/// A map of another method's code, laid out by the graph of the input.
+pub(super) fn map_of_frozen_code(job: Job, encoder: &[Layer<Matrix>], report: &mut Report) -> Result<Map> {
+    let mut stages = Stages::new(job, report)?;
+    stages.plan.layout = Schedule {
+        steps: stages.plan.layout.steps + stages.plan.joint.steps,
+        last_rate: 0.0,
+        ..stages.plan.layout
+    };
+    let codes = job.training.project(encoder, job.context)?;
+    stages.with_way_back(vec![stages.lay_out(&codes, report)?], &codes)
+}
+
+/// What the stages of training share.
+struct Stages<'a> {
+    job: Job<'a>,
+    plan: Plan,
+    space: Space,
+    graph: SparseMatrix,
+}
+
+impl<'a> Stages<'a> {
+    fn new(job: Job<'a>, report: &mut Report) -> Result<Self> {
+        let plan = Plan::new(job.training.rows(), job.training.width(), job.config);
+        let space = Space::new(job, plan.components)?;
+        let graph = space.graph(job, report)?;
+        Ok(Self { job, plan, space, graph })
+    }
+
+    fn repulsion(&self) -> f64 {
+        knob("rep", 40.0) * (self.graph.rows() as f64 / 50000.0).powf(knob("repn", 0.0))
+    }
+
+    /// Noise about as large as the gaps between rows teaches the encoder the space between them.
+    fn noise(&self) -> f64 {
+        let (rows, cpu) = (&self.space.rows, Cpu::default());
+        let gap =
+            |row| self.graph.row_entries(row).next().map(|(other, _)| rows.squared_distance(cpu, row, other));
+        let mut gaps: Vec<f32> =
+            self.job.random.named("gaps").spread(1000, rows.rows()).into_iter().filter_map(gap).collect();
+        gaps.sort_by(f32::total_cmp);
+        let typical = gaps.get(gaps.len() / 2).map_or(0.0, |&gap| f64::from(gap));
+        knob("noise", 0.2)
+            * (rows.rows() as f64 / 50000.0).powf(-knob("noisen", 0.0))
+            * (3.0 * typical / rows.width() as f64).sqrt()
+    }
+
+    fn train(
+        &self,
+        rows: &Matrix,
+        code: Option<&CodeTerms<Matrix>>,
+        map: Option<MapTerms>,
+        layers: &[Layer<Matrix>],
+        schedule: Schedule,
+        report: &mut Report,
+    ) -> Result<Layers> {
+        let backend = Cpu::default();
+        let objective = Auto { backend, rows, graph: &self.graph, pairs: self.plan.pairs, code, map };
+        report.steps += schedule.steps;
+        Trainer::new(backend, &objective, layers, schedule, self.job.random.named(schedule.stage))
+            .finish(&mut report.history, self.job.context)
+    }
+
+    /// Trains anchors on frozen codes. Weak repulsion at first keeps groups whole.
+    fn lay_out(&self, codes: &Matrix, report: &mut Report) -> Result<Layer<Matrix>> {
+        let anchors =
+            start::map(codes, self.plan.anchors, self.job.random.named("anchors"), self.job.context)?;
+        let terms =
+            MapTerms { weight: 1.0, repulsion: [knob("rep0", 0.3), self.repulsion() * knob("rep3", 1.0)] };
+        Ok(self.train(codes, None, Some(terms), &[anchors], self.plan.layout, report)?.remove(0))
+    }
+
+    fn with_way_back(&self, forward: Layers, codes: &Matrix) -> Result<Map> {
+        let codes = codes.select(self.job.random.named("mapped").spread(1 << 15, codes.rows()).into_iter());
+        let back = start::unmap(
+            &apply(&forward, &codes),
+            &codes,
+            self.plan.anchors,
+            self.job.random.named("way back"),
+            self.job.context,
+        )?;
+        Ok(Map { forward, back: vec![back] })
+    }
+}

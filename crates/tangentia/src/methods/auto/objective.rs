@@ -1,0 +1,258 @@
+//! The loss of `auto`: reconstruction and contrast on the code, and the layout of the map.
+
+use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random, SparseMatrix};
+
+use super::plan::knob;
+use crate::network::formulas::Multiply;
+use crate::network::{Batch, Kind, Layer, Pass};
+use crate::penalty::{Contrast, Layout, Reconstruction};
+use crate::train::Objective;
+
+/// The layers are the encoder's, then the decoder's, then the map's. Without `code`, `rows` are codes already.
+pub(super) struct Auto<'a, B: Backend> {
+    pub backend: B,
+    pub rows: &'a B::Matrix,
+    pub graph: &'a SparseMatrix,
+    pub pairs: usize,
+    pub code: Option<&'a CodeTerms<B::Matrix>>,
+    pub map: Option<MapTerms>,
+}
+
+pub(super) struct CodeTerms<M> {
+    pub encoder_depth: usize,
+    pub decoder_depth: usize,
+    pub error_weights: M,
+    pub graph_weight: f64,
+    /// The reach of the uniform noise that is added to the encoder's input.
+    pub noise: f64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct MapTerms {
+    pub weight: f64,
+    /// The repulsion rises from the first to the last over the first half of the run.
+    pub repulsion: [f64; 2],
+}
+
+pub(super) struct Shard<B: Backend> {
+    drawn: Vec<u32>,
+    batch: B::Matrix,
+    code: Option<CodeShard<B>>,
+    map: Option<MapShard<B>>,
+}
+
+struct CodeShard<B: Backend> {
+    noisy: B::Matrix,
+    encoder: Pass<B>,
+    decoder: Pass<B>,
+    gradient: B::Matrix,
+    contrast: Contrast<B>,
+    reconstruction: Reconstruction<B>,
+}
+
+struct MapShard<B: Backend> {
+    pass: Pass<B>,
+    gradient: B::Matrix,
+    layout: Layout<B>,
+}
+
+impl<B: Backend> Auto<'_, B> {
+    /// Where the decoder's layers and the map's start.
+    fn starts(&self) -> (usize, usize) {
+        self.code.map_or((0, 0), |code| (code.encoder_depth, code.encoder_depth + code.decoder_depth))
+    }
+
+    fn draw(&self, drawn: &mut [u32], random: Random) {
+        let (rows, neighbors) = drawn.split_at_mut(self.pairs);
+        for (pair, (row, neighbor)) in rows.iter_mut().zip(neighbors).enumerate() {
+            *row = random.below(2 * pair, self.rows.rows()) as u32;
+            let choices = self.graph.row(*row as usize).0;
+            *neighbor = choices.get(random.below(2 * pair + 1, choices.len())).copied().unwrap_or(*row);
+        }
+    }
+
+    /// Sets the map's gradients, and adds to the gradient at the codes.
+    fn map_gradient(
+        &self,
+        map: &mut MapShard<B>,
+        layers: &[Layer<B::Matrix>],
+        codes: &B::Matrix,
+        progress: f64,
+        gradients: &mut [Layer<B::Matrix>],
+        at_codes: Option<&mut B::Matrix>,
+    ) {
+        let Some(MapTerms { weight, repulsion: [first, last] }) = self.map else { return };
+        let repulsion = first * (last / first).powf((2.0 * progress).min(1.0));
+        let points = map.pass.forward(layers, Batch::Dense(codes.view()));
+        clear(self.backend, &mut map.gradient);
+        map.layout.add_gradient(points, repulsion, weight, &mut map.gradient);
+        std::mem::swap(points, &mut map.gradient);
+        map.pass.backward(layers, codes.view(), gradients, at_codes.map(Buffer::view_mut));
+    }
+}
+
+fn clear<B: Backend>(backend: B, matrix: &mut B::Matrix) {
+    backend.map(Multiply, [Input::Scalar(0.0), Input::Scalar(0.0)], [matrix.view_mut()]);
+}
+
+impl<B: Backend> Objective<B> for Auto<'_, B> {
+    type Shard = Shard<B>;
+
+    fn shard(&self, layers: &[Layer<B::Matrix>]) -> Shard<B> {
+        let (backend, pairs, (decoder_start, map_start)) = (self.backend, self.pairs, self.starts());
+        let batch = backend.zeros(2 * pairs, self.rows.columns());
+        let code = self.code.map(|_| {
+            let dims = layers[decoder_start].inputs();
+            CodeShard {
+                noisy: batch.clone(),
+                encoder: Pass::new(backend, &layers[..decoder_start], 2 * pairs),
+                decoder: Pass::new(backend, &layers[decoder_start..map_start], pairs),
+                gradient: backend.zeros(2 * pairs, dims),
+                contrast: Contrast::new(backend, pairs, dims, knob("tail", 4.0)),
+                reconstruction: Reconstruction::new(backend, pairs),
+            }
+        });
+        let map = self.map.map(|_| MapShard {
+            pass: Pass::new(backend, &layers[map_start..], 2 * pairs),
+            gradient: backend.zeros(2 * pairs, 2),
+            layout: Layout::new(backend, pairs),
+        });
+        Shard { drawn: vec![0; 2 * pairs], batch, code, map }
+    }
+
+    fn gradient(
+        &self,
+        shard: &mut Shard<B>,
+        layers: &[Layer<B::Matrix>],
+        random: Random,
+        progress: f64,
+        gradients: &mut [Layer<B::Matrix>],
+    ) {
+        let (backend, Shard { drawn, batch, code, map }) = (self.backend, shard);
+        self.draw(drawn, random);
+        backend.gather(batch.view_mut(), self.rows, drawn);
+        let (Some(terms), Some(code)) = (self.code, code) else {
+            return map
+                .iter_mut()
+                .for_each(|map| self.map_gradient(map, layers, batch, progress, gradients, None));
+        };
+        let (decoder_start, map_start) = self.starts();
+        let (encoder, decoder) = (&layers[..decoder_start], &layers[decoder_start..map_start]);
+
+        backend.fill_uniform(&mut code.noisy, random.named("noise"));
+        let inputs = [Input::Cells(batch.view()), Input::Output(0), Input::Scalar(terms.noise)];
+        backend.map(AddNoise, inputs, [code.noisy.view_mut()]);
+        let codes = code.encoder.forward(encoder, Batch::Dense(code.noisy.view()));
+        clear(backend, &mut code.gradient);
+        code.contrast.add_gradient(codes, terms.graph_weight, &mut code.gradient);
+
+        let drawn_codes = codes.part(0..self.pairs);
+        let decoded = code.decoder.forward(decoder, Batch::Dense(drawn_codes));
+        code.reconstruction.gradient(decoded, batch.part(0..self.pairs), &terms.error_weights);
+        let at_codes = Some(code.gradient.part_mut(0..self.pairs));
+        code.decoder.backward(decoder, drawn_codes, &mut gradients[decoder_start..map_start], at_codes);
+
+        if let Some(map) = map {
+            self.map_gradient(
+                map,
+                &layers[map_start..],
+                codes,
+                progress,
+                &mut gradients[map_start..],
+                Some(&mut code.gradient),
+            );
+        }
+        std::mem::swap(codes, &mut code.gradient);
+        code.encoder.backward(encoder, code.noisy.view(), &mut gradients[..decoder_start], None);
+    }
+
+    fn loss(&self, shard: &Shard<B>) -> f64 {
+        let code = self
+            .code
+            .zip(shard.code.as_ref())
+            .map(|(terms, code)| code.reconstruction.loss() + terms.graph_weight * code.contrast.loss());
+        let map = self.map.zip(shard.map.as_ref()).map(|(terms, map)| terms.weight * map.layout.loss());
+        code.unwrap_or(0.0) + map.unwrap_or(0.0)
+    }
+
+    fn pace(&self, kind: Kind, tensor: usize) -> f64 {
+        static P: std::sync::OnceLock<[f64; 3]> = std::sync::OnceLock::new();
+        match kind {
+            // An anchor has far to go: the map is tens of units wide, where a weight is below one.
+            Kind::Anchors { .. } => {
+                P.get_or_init(|| [knob("pc", 2.5), knob("pb", 6.0), knob("pv", 30.0)])[tensor]
+            }
+            Kind::Dense(_) => 1.0,
+        }
+    }
+}
+
+struct AddNoise;
+
+impl Formula<3, 1> for AddNoise {
+    #[inline(always)]
+    fn apply<L: Lane>([value, uniform, reach]: [L; 3]) -> ([L; 1], [L; 0]) {
+        ([(uniform * 2.0 - 1.0).mul_add(reach, value)], [])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tangentia_compute::{Cpu, Matrix, Reference};
+
+    use super::*;
+    use crate::network::Activation::{Linear, Silu};
+    use crate::train::check::assert_gradients;
+
+    fn random(seed: u64, rows: usize, columns: usize) -> Matrix {
+        Matrix::from_fn(rows, columns, |i, j| Random::new(seed).child(i).signed(j))
+    }
+
+    fn terms<B: Backend>(backend: B) -> CodeTerms<B::Matrix> {
+        let error_weights = backend.upload(random(9, 1, 4).map(f32::abs));
+        CodeTerms { encoder_depth: 2, decoder_depth: 2, error_weights, graph_weight: 0.7, noise: 0.2 }
+    }
+
+    #[test]
+    fn gradients_match_finite_differences_in_every_stage() {
+        // Rows 0 and 1 are the same, so some edges have no length.
+        let rows = random(1, 9, 4).select([0, 0, 2, 3, 4, 5, 6, 7, 8].into_iter());
+        let mut graph = SparseMatrix::new(9);
+        for row in 0..9 {
+            graph.push(if row < 8 { row ^ 1 } else { 0 }, 1.0);
+            graph.end_row();
+        }
+        let dense = |seed, activation, inputs, outputs| {
+            Layer::dense(activation, random(seed, inputs, outputs), random(seed + 10, 1, outputs))
+        };
+        let networks =
+            [dense(2, Silu, 4, 5), dense(3, Linear, 5, 4), dense(4, Silu, 4, 3), dense(5, Linear, 3, 4)];
+        let anchors = [Layer::anchors(&random(6, 7, 4), 1.3, &random(7, 7, 2).map(|value| 3.0 * value))];
+        let (exact_rows, exact_terms, cpu_terms) =
+            (Reference.upload(rows.clone()), terms(Reference), terms(Cpu::default()));
+        for (has_code, has_map) in [(true, false), (false, true), (true, true)] {
+            let map = has_map.then_some(MapTerms { weight: 0.4, repulsion: [1.0, 9.0] });
+            let (graph, pairs) = (&graph, 6);
+            let exact = Auto {
+                backend: Reference,
+                rows: &exact_rows,
+                graph,
+                pairs,
+                code: has_code.then_some(&exact_terms),
+                map,
+            };
+            let cpu = Auto {
+                backend: Cpu::default(),
+                rows: &rows,
+                graph,
+                pairs,
+                code: has_code.then_some(&cpu_terms),
+                map,
+            };
+            let layers =
+                [if has_code { &networks[..] } else { &[] }, if has_map { &anchors[..] } else { &[] }]
+                    .concat();
+            assert_gradients(&exact, &cpu, &layers);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The space that `auto` learns in: leading principal components, with the strongest ones damped.
+
+use tangentia_compute::{Buffer, Matrix, SparseMatrix};
+
+use super::plan::knob;
+use crate::graph::{Demand, nearest, neighbor_count};
+use crate::methods::Job;
+use crate::network::{Layer, apply};
+use crate::prepare::{Components, Precision, Prepared, normalise};
+use crate::{Error, GraphSummary, Metric, Report, Result, Row, Scale};
+
+pub(super) struct Space {
+    pub components: Components,
+    /// What each component is multiplied by. The results have a mean variance of 1.
+    pub gains: Vec<f32>,
+    pub projection: Layer<Matrix>,
+    /// Every training row, projected.
+    pub rows: Prepared,
+    /// The prepared rows that the components were found on.
+    pub sample: Prepared,
+}
+
+impl Space {
+    pub fn new(Job { training, random, context, .. }: Job, count: usize) -> Result<Self> {
+        let sample = Precision::Rough.sample(training, random.named("sample"))?;
+        let components = Components::of(&sample, count, Precision::Rough, random.named("axes"), context)?;
+        if components.variances[0] == 0.0 {
+            return Err(Error::Data(
+                "nearly all rows are the same once scaled, so there is nothing to learn; try another --scale"
+                    .into(),
+            ));
+        }
+        let gains = gains(&components.variances);
+        let projection = components.projection(|j| gains[j]);
+        let rows = Prepared::Dense(training.project(std::slice::from_ref(&projection), context)?);
+        Ok(Self { components, gains, projection, rows, sample })
+    }
+
+    /// Weights that turn a squared error here into the share of the components' variance that is missed.
+    pub fn error_weights(&self) -> Matrix {
+        let total: f64 = self.components.variances.iter().sum();
+        let weight =
+            |gain: f32| if gain > 0.0 { (1.0 / (f64::from(gain).powi(2) * total)) as f32 } else { 0.0 };
+        Matrix::from_fn(1, self.gains.len(), |_, j| weight(self.gains[j]))
+    }
+
+    /// Each row's neighbours, with their squared distances.
+    pub fn graph(&self, job: Job, report: &mut Report) -> Result<SparseMatrix> {
+        let Job { training, config, random, context } = job;
+        let count = neighbor_count(config, knob("k", 5.0) as usize, training.rows())?;
+        // Rows of unit length lose different shares of it to the projection, which would make hubs of the shortest.
+        let by_angle =
+            config.metric == Metric::Cosine || training.scaler.steps.unit_rows && knob("ang", 1.0) > 0.0;
+        let directions = by_angle.then(|| self.directions(job));
+        let (points, metric) =
+            directions.as_ref().map_or((&self.rows, Metric::Euclidean), |points| (points, Metric::Cosine));
+        let wide = ((count as f64 * knob("wide", 1.0)) as usize).min(training.rows() - 1);
+        let found = nearest(
+            points,
+            metric,
+            wide,
+            Demand { loss: knob("loss", 0.04), ..Demand::TRAINING },
+            random.named("graph"),
+            context,
+        )?;
+        let edges = without_hubs(&found.squared_distances, count);
+        report.graph =
+            Some(GraphSummary::of(&edges, found.recall, if by_angle { training.zero_rows } else { 0 }));
+        Ok(edges)
+    }
+
+    /// The rows as unit vectors from the input's zero, which for standard scores is the mean.
+    fn directions(&self, Job { training, config, .. }: Job) -> Prepared {
+        let mut zero = Matrix::zeros(1, training.width());
+        if config.scale != Scale::Standard {
+            training.scaler.prepare_dense(Row::Sparse(&[], &[]), zero.row_mut(0));
+        }
+        let (mut origin, rows) = (apply(std::slice::from_ref(&self.projection), &zero), self.rows.dense());
+        if knob("ang", 1.0) > 1.0 {
+            origin = origin.map(|_| 0.0);
+        }
+        let mut directions =
+            Matrix::from_fn(rows.rows(), rows.columns(), |i, j| rows.row(i)[j] - origin.row(0)[j]);
+        directions.iter_rows_mut().for_each(normalise);
+        Prepared::Dense(directions)
+    }
+}
+
+/// A few strong directions, such as an image's brightness, would otherwise decide every neighbour.
+fn gains(variances: &[f64]) -> Vec<f32> {
+    let total: f64 = variances.iter().sum();
+    let damping = |variance: f64| (variance / total + knob("knee", 0.01)).powf(-knob("white", 0.5));
+    let damped: f64 = variances.iter().map(|&variance| variance * damping(variance)).sum();
+    let gain = |variance: f64| (damping(variance) * variances.len() as f64 / damped).sqrt() as f32;
+    variances.iter().map(|&variance| if variance > 1e-12 * total { gain(variance) } else { 0.0 }).collect()
+}
+
+/// Keeps the `count` candidates that are nearest for their own surroundings.
+fn without_hubs(candidates: &SparseMatrix, count: usize) -> SparseMatrix {
+    let reach: Vec<f32> = (0..candidates.rows())
+        .map(|row| candidates.row(row).1.iter().sum::<f32>().powf(knob_hub()) + 1e-20)
+        .collect();
+    let (mut edges, mut ranked) = (SparseMatrix::new(candidates.rows()), Vec::new());
+    for row in 0..candidates.rows() {
+        ranked.clear();
+        ranked.extend(candidates.row_entries(row));
+        ranked.sort_by(|a, b| (a.1 / reach[a.0]).total_cmp(&(b.1 / reach[b.0])));
+        ranked.iter().take(count).for_each(|&(other, distance)| edges.push(other, distance));
+        edges.end_row();
+    }
+    edges
+}
+fn knob_hub() -> f32 {
+    static K: std::sync::OnceLock<f32> = std::sync::OnceLock::new();
+    *K.get_or_init(|| knob("hub", 0.5) as f32)
+}

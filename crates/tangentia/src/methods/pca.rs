@@ -1,0 +1,28 @@
+//! Principal component analysis.
+
+use super::Job;
+use crate::config::default_dims;
+use crate::model::Networks;
+use crate::prepare::{Components, Precision};
+use crate::{Error, Report, Result};
+
+pub(super) fn learn(Job { training, config, random, context }: Job, report: &mut Report) -> Result<Networks> {
+    let (rows, width) = (training.rows(), training.width());
+    let dims = config.dims.unwrap_or(default_dims(width).min(rows));
+    if dims > width.min(rows) {
+        let most = width.min(rows);
+        return Err(Error::Data(format!(
+            "{rows} rows of {width} columns have no {dims} principal components; use --dims {most} or fewer"
+        )));
+    }
+    let sample = Precision::Fine.sample(training, random.named("sample"))?;
+    let components = Components::of(&sample, dims, Precision::Fine, random.named("axes"), context)?;
+    if sample.rows() < rows {
+        report.warnings.push(format!(
+            "the components were found on an even sample of {} of the {rows} rows",
+            sample.rows()
+        ));
+    }
+    (report.components, report.variance_kept) = (Some(dims), Some(components.variance_kept()));
+    Ok(Networks::new(vec![components.projection(|_| 1.0)], vec![components.inverse(|_| 1.0)]))
+}

@@ -1,0 +1,62 @@
+//! A fully connected layer, forward and backward.
+
+use tangentia_compute::{Backend, Buffer, Input, Start, View, ViewMut};
+
+use super::formulas::Multiply;
+use super::{Activation, Batch, Layer};
+
+/// What the backward pass needs from the forward one.
+pub(super) struct Trace<M> {
+    activation: Activation,
+    slope: M,
+}
+
+impl<M: Buffer> Trace<M> {
+    pub fn new<B: Backend<Matrix = M>>(
+        backend: B,
+        activation: Activation,
+        rows: usize,
+        outputs: usize,
+    ) -> Self {
+        Self {
+            activation,
+            slope: backend.zeros(if activation == Activation::Linear { 0 } else { rows }, outputs),
+        }
+    }
+
+    pub fn forward<B: Backend<Matrix = M>>(
+        &mut self,
+        backend: B,
+        layer: &Layer<M>,
+        input: Batch<M>,
+        output: &mut M,
+    ) {
+        input.product(backend, output, Start::Row(layer.bias()), layer.weights());
+        self.activation.apply(backend, output, &mut self.slope);
+    }
+
+    /// `delta` comes as the gradient at the output, and leaves as the gradient before the activation.
+    pub fn parameter_gradient<B: Backend<Matrix = M>>(
+        &self,
+        backend: B,
+        input: View<M>,
+        delta: &mut M,
+        gradient: &mut Layer<M>,
+    ) {
+        if self.activation != Activation::Linear {
+            backend.map(Multiply, [Input::Output(0), Input::Cells(self.slope.view())], [delta.view_mut()]);
+        }
+        backend.product(gradient.tensors[0].view_mut(), Start::Zero, input.t(), delta.view());
+        backend.column_sums(&mut gradient.tensors[1], delta.view());
+    }
+
+    pub fn input_gradient<B: Backend<Matrix = M>>(
+        backend: B,
+        layer: &Layer<M>,
+        delta: &M,
+        target: ViewMut<M>,
+        start: Start<M>,
+    ) {
+        backend.product(target, start, delta.view(), layer.weights().t());
+    }
+}

@@ -1,0 +1,77 @@
+//! Layers, and the passes forward and backward through a list of them.
+
+mod activation;
+mod anchors;
+mod dense;
+pub(crate) mod formulas;
+mod pass;
+
+pub(crate) use activation::Activation;
+pub(crate) use pass::{Batch, Pass, apply};
+use tangentia_compute::{Buffer, Matrix, Random};
+
+/// What a layer computes from its tensors.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    /// `activation(x · weights + bias)`.
+    Dense(Activation),
+    /// A mean of the anchors' values, weighted by softmax(bias - |gain x - centre|² / 2). The tensors are
+    /// the centres, the bias and the values, with one column for each anchor.
+    Anchors { gain: f32 },
+}
+
+/// A layer with its tensors, or a gradient of the same shape.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Layer<M> {
+    pub kind: Kind,
+    pub tensors: Vec<M>,
+}
+
+impl<M: Buffer> Layer<M> {
+    pub fn dense(activation: Activation, weights: M, bias: M) -> Self {
+        Self { kind: Kind::Dense(activation), tensors: vec![weights, bias] }
+    }
+
+    /// One row for each input.
+    pub fn weights(&self) -> &M {
+        &self.tensors[0]
+    }
+
+    pub fn bias(&self) -> &M {
+        &self.tensors[1]
+    }
+
+    pub fn inputs(&self) -> usize {
+        self.weights().rows()
+    }
+
+    pub fn outputs(&self) -> usize {
+        match self.kind {
+            Kind::Dense(_) => self.weights().columns(),
+            Kind::Anchors { .. } => self.tensors[2].rows(),
+        }
+    }
+
+    /// The same layer with every tensor converted, such as to another device.
+    pub fn map<N>(&self, convert: impl FnMut(&M) -> N) -> Layer<N> {
+        Layer { kind: self.kind, tensors: self.tensors.iter().map(convert).collect() }
+    }
+}
+
+impl Layer<Matrix> {
+    /// A dense layer with weights uniform within `reach`, and no bias.
+    pub fn random(activation: Activation, inputs: usize, outputs: usize, reach: f32, random: Random) -> Self {
+        let weights = Matrix::from_fn(inputs, outputs, |i, j| reach * random.child(i).signed(j));
+        Self::dense(activation, weights, Matrix::zeros(1, outputs))
+    }
+
+    /// Anchors at the rows of `centres`, each giving its row of `values`.
+    pub fn anchors(centres: &Matrix, gain: f32, values: &Matrix) -> Self {
+        let tensors = vec![
+            centres.transposed().map(|value| value * gain),
+            Matrix::zeros(1, centres.rows()),
+            values.transposed(),
+        ];
+        Self { kind: Kind::Anchors { gain }, tensors }
+    }
+}

@@ -1,0 +1,123 @@
+//! Leading principal components, by randomised subspace iteration (Halko, Martinsson and Tropp, 2011).
+
+use tangentia_compute::decompose::{orthonormal_columns, symmetric_eigen};
+use tangentia_compute::{Buffer, Cpu, Matrix, Random, Start};
+
+use super::{Prepared, Training};
+use crate::network::{Activation, Layer};
+use crate::{Context, Error, Result};
+
+/// How close to the true components to come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Precision {
+    /// A space that holds nearly as much variance: enough to learn in.
+    Rough,
+    /// The components themselves.
+    Fine,
+}
+
+impl Precision {
+    /// The rows to find components on.
+    pub fn sample(self, training: &Training, random: Random) -> Result<Prepared> {
+        let count = match self {
+            Self::Rough => training.rows_within(8 << 20).clamp(2048, 16_384),
+            Self::Fine => training.rows_within(64 << 20).clamp(8192, 250_000),
+        };
+        training.sample(count, random)
+    }
+}
+
+pub(crate) struct Components {
+    /// One row.
+    pub mean: Matrix,
+    /// One unit column for each component.
+    pub axes: Matrix,
+    pub variances: Vec<f64>,
+    /// The variance in all directions together.
+    pub total_variance: f64,
+}
+
+impl Components {
+    /// The `count` leading components; `count` is at most the width. The rows are centred implicitly.
+    pub fn of(
+        sample: &Prepared,
+        count: usize,
+        precision: Precision,
+        random: Random,
+        context: &Context,
+    ) -> Result<Self> {
+        let (cpu, rows, width) = (Cpu::default().threaded(), sample.rows(), sample.width());
+        let (carried, passes) = match precision {
+            Precision::Rough => (count + 16, 2),
+            Precision::Fine => (2 * count + 32, 7),
+        };
+        let (mut basis, passes) = if width <= 2 * carried {
+            (Matrix::from_fn(width, width, |i, j| f32::from(i == j)), 0)
+        } else {
+            (Matrix::from_fn(width, carried, |i, j| random.child(i).signed(j)), passes)
+        };
+        let meter = context.stage("components", passes + 1);
+        let transposed_product = sample.transposed_product(cpu);
+        let mean = transposed_product(&Matrix::from_fn(rows, 1, |_, _| 1.0 / rows as f32)).transposed();
+        let mut scores = Matrix::zeros(rows, basis.columns());
+        let project = |scores: &mut Matrix, basis: &Matrix| {
+            sample.product(cpu, scores, Start::Row(&centring(&mean, basis)), basis);
+        };
+        for _ in 0..passes {
+            project(&mut scores, &basis);
+            context.check()?;
+            basis = orthonormal_columns(&transposed_product(&scores)).ok_or_else(Error::too_large)?;
+            meter.advance(1)?;
+        }
+        project(&mut scores, &basis);
+        let (scatter, rotation) =
+            symmetric_eigen(&cpu.multiply(scores.t(), scores.view())).ok_or_else(Error::too_large)?;
+        let rotation = Matrix::from_fn(rotation.rows(), count, |i, j| rotation.row(i)[j]);
+        let axes = with_fixed_signs(&cpu.multiply(basis.view(), rotation.view()));
+        let variances: Vec<f64> =
+            scatter[..count].iter().map(|scatter| scatter.max(0.0) / rows as f64).collect();
+        let mean_square =
+            (0..rows).map(|row| f64::from(sample.squared_length(row))).sum::<f64>() / rows as f64;
+        let total_variance = mean_square - mean.cells().map(|mean| f64::from(mean).powi(2)).sum::<f64>();
+        meter.advance(1)?;
+        Ok(Self { mean, axes, total_variance: total_variance.max(variances.iter().sum()), variances })
+    }
+
+    /// The share of the variance that the components hold.
+    pub fn variance_kept(&self) -> f64 {
+        self.variances.iter().sum::<f64>() / self.total_variance.max(f64::MIN_POSITIVE)
+    }
+
+    /// The layer from a prepared row to its scores, each times its gain.
+    pub fn projection(&self, gain: impl Fn(usize) -> f32) -> Layer<Matrix> {
+        let weights =
+            Matrix::from_fn(self.axes.rows(), self.axes.columns(), |i, j| self.axes.row(i)[j] * gain(j));
+        let bias = centring(&self.mean, &weights);
+        Layer::dense(Activation::Linear, weights, bias)
+    }
+
+    /// The layer from scores, each times its gain, back to a prepared row.
+    pub fn inverse(&self, gain: impl Fn(usize) -> f32) -> Layer<Matrix> {
+        let weight = |j, i| if gain(j) > 0.0 { self.axes.row(i)[j] / gain(j) } else { 0.0 };
+        let weights = Matrix::from_fn(self.axes.columns(), self.axes.rows(), weight);
+        Layer::dense(Activation::Linear, weights, self.mean.clone())
+    }
+}
+
+/// The bias that makes `weights` act on centred rows.
+fn centring(mean: &Matrix, weights: &Matrix) -> Matrix {
+    Cpu::default().multiply(mean.view(), weights.view()).map(|value| -value)
+}
+
+/// Makes the largest loading of each column positive, as scikit-learn does.
+fn with_fixed_signs(axes: &Matrix) -> Matrix {
+    let mut largest = vec![0f32; axes.columns()];
+    for row in axes.iter_rows() {
+        largest
+            .iter_mut()
+            .zip(row)
+            .filter(|(best, value)| value.abs() > best.abs())
+            .for_each(|(best, &value)| *best = value);
+    }
+    Matrix::from_fn(axes.rows(), axes.columns(), |i, j| axes.row(i)[j] * largest[j].signum())
+}

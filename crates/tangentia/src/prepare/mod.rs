@@ -1,0 +1,150 @@
+//! From the user's rows to the numbers that a method learns from.
+
+mod choose;
+mod components;
+mod prepared;
+mod scaler;
+mod survey;
+
+pub(crate) use choose::Centring;
+pub(crate) use components::{Components, Precision};
+pub(crate) use prepared::{Prepared, normalise};
+use rayon::prelude::*;
+pub(crate) use scaler::{Scaler, Steps};
+use survey::Survey;
+use tangentia_compute::{Cpu, Matrix, Random};
+
+use crate::network::{Layer, Pass};
+use crate::{Config, Context, Error, Result, RowSource, Rows};
+
+/// Rows with fewer nonzero cells than this share are worked on in sparse form, however they are stored.
+const SPARSE_BELOW: f64 = 0.1;
+
+/// The training rows, with the preparation that was learned from them.
+pub(crate) struct Training<'a> {
+    pub source: &'a dyn RowSource,
+    pub scaler: Scaler,
+    /// What was chosen and why, for the summary.
+    pub scaling: String,
+    pub missing_cells: u64,
+    pub zero_rows: usize,
+    density: f64,
+}
+
+impl<'a> Training<'a> {
+    /// Reads the rows once and settles their preparation.
+    pub fn new(
+        source: &'a dyn RowSource,
+        config: &Config,
+        centring: Centring,
+        context: &Context,
+    ) -> Result<Self> {
+        let (survey, rows) = (Survey::of(source, context)?, source.row_count());
+        if rows < 2 {
+            return Err(Error::Data(format!("learning needs at least 2 rows, and the data has {rows}")));
+        }
+        if survey.columns.iter().all(|column| column.is_constant()) {
+            return Err(Error::Data(format!("all {rows} rows are the same, so there is nothing to learn")));
+        }
+        let (scaler, scaling) = choose::scaler(&survey, source.schema(), config, centring);
+        let (missing_cells, zero_rows, density) = (survey.missing_cells, survey.zero_rows, survey.density());
+        let mut training = Self { source, scaler, scaling, missing_cells, zero_rows, density };
+        if training.scaler.steps.unit_rows {
+            let sample = training.raw_sample(1000, Random::new(0))?;
+            training.scaler.learn_row_length(&sample);
+        }
+        Ok(training)
+    }
+
+    /// The same rows under a preparation that a model already has.
+    pub fn with_scaler(source: &'a dyn RowSource, scaler: Scaler, context: &Context) -> Result<Self> {
+        let survey = Survey::of(source, context)?;
+        let (missing_cells, zero_rows, density) = (survey.missing_cells, survey.zero_rows, survey.density());
+        Ok(Self { source, scaler, scaling: String::new(), missing_cells, zero_rows, density })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.source.row_count()
+    }
+
+    pub fn width(&self) -> usize {
+        self.source.schema().width
+    }
+
+    fn is_sparse(&self) -> bool {
+        self.density < SPARSE_BELOW
+    }
+
+    /// The numbers that a prepared row takes up, counting a sparse entry's column.
+    pub fn cells_per_row(&self) -> f64 {
+        (self.width() as f64 * if self.is_sparse() { 2.0 * self.density } else { 1.0 }).max(1.0)
+    }
+
+    /// How many rows hold about `cells` prepared numbers.
+    pub fn rows_within(&self, cells: usize) -> usize {
+        (cells as f64 / self.cells_per_row()) as usize
+    }
+
+    /// At most `count` prepared rows, spread over the data and in its order.
+    pub fn sample(&self, count: usize, random: Random) -> Result<Prepared> {
+        self.prepare(&random.spread(count, self.rows()))
+    }
+
+    /// The prepared rows with these rising indices.
+    pub fn prepare(&self, chosen: &[usize]) -> Result<Prepared> {
+        let mut prepared = Prepared::blank(chosen.len(), self.width(), self.is_sparse());
+        let mut done = 0;
+        self.for_each_chosen(chosen, |block, rows| {
+            self.scaler.prepare_into(&mut prepared, done, block, rows);
+            done += rows.len();
+        })?;
+        Ok(prepared)
+    }
+
+    /// Every row, prepared and put through some layers.
+    pub fn project(&self, layers: &[Layer<Matrix>], context: &Context) -> Result<Matrix> {
+        let meter = context.stage("projecting", self.rows());
+        let mut projected = Matrix::zeros(self.rows(), layers.last().map_or(0, Layer::outputs));
+        let (stride, height, mut done) = (projected.stride(), tile_height(self.width()), 0);
+        self.source.for_each_block(&mut |block| {
+            let target = &mut projected.padded_mut()[done * stride..][..block.len() * stride];
+            done += block.len();
+            target.par_chunks_mut(height * stride).enumerate().try_for_each_init(
+                || (Prepared::default(), None),
+                |(tile, pass), (index, target)| {
+                    let rows = target.len() / stride;
+                    self.scaler.prepare_tile(tile, &block.slice(index * height..index * height + rows));
+                    let output =
+                        Pass::reuse(pass, Cpu::default(), layers, rows).forward(layers, tile.batch());
+                    target.copy_from_slice(output.padded_mut());
+                    meter.advance(rows)
+                },
+            )
+        })?;
+        Ok(projected)
+    }
+
+    fn raw_sample(&self, count: usize, random: Random) -> Result<Rows<'static>> {
+        let mut sample = Rows::empty(self.width());
+        self.for_each_chosen(&random.spread(count, self.rows()), |block, rows| {
+            rows.iter().for_each(|&row| sample.push(block.row(row)));
+        })?;
+        Ok(sample)
+    }
+
+    /// Visits each block with the positions in it of the chosen rows.
+    fn for_each_chosen(&self, mut chosen: &[usize], mut visit: impl FnMut(&Rows, &[usize])) -> Result<()> {
+        let mut first = 0;
+        self.source.for_each_block(&mut |block| {
+            let (here, later) = chosen.split_at(chosen.partition_point(|&row| row < first + block.len()));
+            visit(block, &here.iter().map(|row| row - first).collect::<Vec<_>>());
+            (chosen, first) = (later, first + block.len());
+            Ok(())
+        })
+    }
+}
+
+/// How many rows of this width to work on at once, so that they stay in cache.
+pub(crate) fn tile_height(width: usize) -> usize {
+    ((1 << 20) / width).clamp(6, 96)
+}

@@ -1,0 +1,59 @@
+//! Checks of an objective's gradient, for its tests.
+
+use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random, Reference};
+
+use super::Objective;
+use crate::network::Layer;
+
+/// The loss and the gradient on one fixed batch.
+fn evaluate<B: Backend>(
+    objective: &impl Objective<B>,
+    layers: &[Layer<B::Matrix>],
+) -> (f64, Vec<Layer<B::Matrix>>) {
+    let (mut shard, mut gradients) = (objective.shard(layers), layers.to_vec());
+    // An earlier batch leaves its values in the buffers, as in training.
+    objective.gradient(&mut shard, layers, Random::new(1), 0.1, &mut gradients);
+    objective.gradient(&mut shard, layers, Random::new(2), 0.3, &mut gradients);
+    (objective.loss(&shard), gradients)
+}
+
+/// Checks every partial derivative against central differences on the reference, and the CPU against the reference.
+pub(crate) fn assert_gradients(
+    reference: &impl Objective<Reference>,
+    cpu: &impl Objective<Cpu>,
+    layers: &[Layer<Matrix>],
+) {
+    const STEP: f64 = 1e-5;
+    let exact: Vec<_> =
+        layers.iter().map(|layer| layer.map(|tensor| Reference.upload(tensor.clone()))).collect();
+    let ((loss, gradients), (cpu_loss, cpu_gradients)) = (evaluate(reference, &exact), evaluate(cpu, layers));
+    assert!((cpu_loss - loss).abs() < 1e-4 * (1.0 + loss.abs()), "loss {cpu_loss} against {loss}");
+    for (layer, gradient) in gradients.iter().enumerate() {
+        for (tensor, gradient) in gradient.tensors.iter().enumerate() {
+            for (cell, (slope, cpu_slope)) in
+                gradient.cells().zip(cpu_gradients[layer].tensors[tensor].cells()).enumerate()
+            {
+                let loss_after = |change: f64| {
+                    let mut moved = exact.clone();
+                    moved[layer].tensors[tensor].row_mut(cell / gradient.columns())
+                        [cell % gradient.columns()] += change;
+                    evaluate(reference, &moved).0
+                };
+                let measured = (loss_after(STEP) - loss_after(-STEP)) / (2.0 * STEP);
+                let place = format!("layer {layer}, tensor {tensor}, cell {cell}");
+                assert!(
+                    (slope - measured).abs() < 1e-6 * (1.0 + slope.abs()),
+                    "{place}: {slope} against {measured}"
+                );
+                assert!(
+                    (f64::from(cpu_slope) - slope).abs() < 2e-4 * (1.0 + slope.abs()),
+                    "{place}: {cpu_slope} against {slope}"
+                );
+            }
+        }
+        assert!(
+            gradient.weights().cells().any(|slope| slope.abs() > 1e-4),
+            "layer {layer} has no gradient to check"
+        );
+    }
+}
