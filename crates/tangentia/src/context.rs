@@ -69,6 +69,11 @@ impl Context {
         self.threads.run(job)
     }
 
+    /// The number of threads that [`run`](Self::run) uses.
+    pub fn threads(&self) -> usize {
+        self.run(rayon::current_num_threads)
+    }
+
     /// The same threads and flag with no observer, for work within a stage.
     pub(crate) fn unobserved(&self) -> Self {
         Self { progress: None, ..self.clone() }

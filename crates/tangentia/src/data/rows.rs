@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 
 use crate::{Error, Result};
 
@@ -130,6 +130,13 @@ impl<'a> Rows<'a> {
                 Row::Sparse(&columns[entries.clone()], &values[entries])
             }
         }
+    }
+
+    /// A dense copy.
+    pub fn to_array(&self) -> Array2<f32> {
+        let mut cells = vec![0.0; self.len() * self.width];
+        (0..self.len()).for_each(|row| self.row(row).write_to(&mut cells[row * self.width..][..self.width]));
+        Array2::from_shape_vec((self.len(), self.width), cells).expect("the cells fill the shape")
     }
 
     /// Some consecutive rows, without a copy.

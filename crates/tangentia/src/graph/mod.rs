@@ -25,6 +25,8 @@ pub struct Graph {
     pub scaling: String,
     /// The size and the quality of the graph.
     pub summary: GraphSummary,
+    /// What the user should know about it.
+    pub warnings: Vec<String>,
 }
 
 /// The size and the quality of a graph.
@@ -62,7 +64,9 @@ pub fn graph(source: &dyn RowSource, config: &Config, context: &Context) -> Resu
         }
         let found = nearest(&points, config.metric, count, Demand::FAITHFUL, random, context)?;
         let summary = GraphSummary::of(&found.squared_distances, found.recall, training.zero_rows);
-        Ok(Graph {
+        let warning = |recall| format!("only about {:.0}% of the true neighbours were found: these rows spread in too many directions for a fast search", 100.0 * recall);
+        let warnings = found.recall.filter(|&recall| recall < 0.95).map(warning).into_iter().collect();
+        Ok(Graph { warnings,
             squared_distances: found.squared_distances,
             metric: config.metric,
             scaling: training.scaling,

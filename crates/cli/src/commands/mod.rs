@@ -1,0 +1,82 @@
+//! One file for each command.
+
+mod decode;
+mod embed;
+mod evaluate;
+mod fit;
+mod graph;
+mod inspect;
+mod inspect_data;
+mod reconstruct;
+mod rows_out;
+
+use std::path::{Path, PathBuf};
+
+use clap::{ArgMatches, Args, Subcommand};
+use tangentia::{Context, Result, Schema};
+use tangentia_io::{ReadOptions, Table};
+
+use crate::terminal::Terminal;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Learn a model from data
+    #[command(after_help = "Example:\n  tangentia fit data.csv -o data.model")]
+    Fit(Box<fit::Arguments>),
+    /// Apply a model: each row's code, or its place on the map
+    #[command(after_help = "Example:\n  tangentia embed data.model new.csv --with code,map -o codes.csv")]
+    Embed(embed::Arguments),
+    /// Turn codes, or places on the map, back into rows
+    #[command(after_help = "Example:\n  tangentia decode data.model codes.csv -o rows.csv")]
+    Decode(decode::Arguments),
+    /// Put rows through the encoder and the decoder
+    #[command(after_help = "Example:\n  tangentia reconstruct data.model new.csv -o rows.csv")]
+    Reconstruct(reconstruct::Arguments),
+    /// Score a model on some rows, beside PCA
+    #[command(
+        after_help = "Example:\n  tangentia evaluate data.model test.csv --reference train.csv --labels class"
+    )]
+    Evaluate(evaluate::Arguments),
+    /// Write the neighbour graph alone
+    #[command(after_help = "Example:\n  tangentia graph data.npy --neighbors 15 -o graph.mtx")]
+    Graph(graph::Arguments),
+    /// Show what a model holds, or how a data file is read
+    #[command(
+        after_help = "Examples:\n  tangentia inspect data.csv\n  tangentia inspect data.model --print-config > fit.toml"
+    )]
+    Inspect(inspect::Arguments),
+}
+
+impl Command {
+    pub fn run(self, matches: &ArgMatches, context: &Context, terminal: &Terminal) -> Result<()> {
+        match self {
+            Self::Fit(arguments) => fit::run(*arguments, matches, context, terminal),
+            Self::Embed(arguments) => embed::run(arguments, context, terminal),
+            Self::Decode(arguments) => decode::run(arguments, context, terminal),
+            Self::Reconstruct(arguments) => reconstruct::run(arguments, context, terminal),
+            Self::Evaluate(arguments) => evaluate::run(arguments, context, terminal),
+            Self::Graph(arguments) => graph::run(arguments, context, terminal),
+            Self::Inspect(arguments) => inspect::run(arguments, context, terminal),
+        }
+    }
+}
+
+/// The data of a command, and how to read it.
+#[derive(Args)]
+struct Data {
+    /// Files or folders, joined by rows; - is standard input
+    #[arg(required = true, value_name = "DATA")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    options: ReadOptions,
+}
+
+impl Data {
+    fn files(&self) -> impl Iterator<Item = &Path> {
+        self.paths.iter().map(PathBuf::as_path).chain(self.options.input_files())
+    }
+
+    fn read(&self, expected: Option<&Schema>, context: &Context) -> Result<Table> {
+        context.run(|| tangentia_io::read(&self.paths, &self.options, expected, context))
+    }
+}
