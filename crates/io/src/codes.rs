@@ -4,11 +4,12 @@ use std::path::Path;
 
 use tangentia::{Context, Result, Schema, Values};
 
+use crate::batch::{Request, Selection};
 use crate::columns::names::Names;
 use crate::input::{display, within};
 use crate::pipeline::for_each_batch;
 use crate::read::visit_blocks;
-use crate::source::{Job, Purpose, Request, Selection, Source};
+use crate::source::{Job, Purpose, Source};
 use crate::summary::{count, list};
 use crate::{Block, FileSummary, ReadOptions, ReadSummary, TextColumn, TotalRow, formats, refuse};
 
@@ -56,7 +57,7 @@ fn request(source: &Source, names: &[String], context: &Context) -> Result<Reque
         if source.width != names.len() {
             refuse!("it has {} and no names, but {} are needed", count(source.width, "column"), list(names));
         }
-        return Ok(Request { numbers: Selection::all(source.width), texts, context: context.clone() });
+        return Ok(Request::new(Selection::all(source.width), texts, context));
     };
     let known = Names::of(source);
     let columns: Vec<_> = names.iter().map(|name| known.find(name).filter(|&c| c < source.width)).collect();
@@ -70,5 +71,5 @@ fn request(source: &Source, names: &[String], context: &Context) -> Result<Reque
         ["x", "y"].contains(&name) || name.strip_prefix('z').is_some_and(|rest| rest.parse::<u32>().is_ok())
     };
     texts.extend((0..source.width).filter(|&c| !is_computed(&headers[c]) && !columns.contains(&Some(c))));
-    Ok(Request { numbers: Selection::new(source.width, &columns), texts, context: context.clone() })
+    Ok(Request::new(Selection::new(source.width, &columns), texts, context))
 }

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use tangentia::{Context, Result, Rows, Schema, Values};
 
+use crate::batch::{Batch, Request, Selection, push_sparse};
 use crate::input::within;
-use crate::source::{Batch, Job, Request, Selection, push_sparse};
+use crate::source::Job;
 use crate::{Format, ReadOptions, formats, refuse};
 
 /// Reads a square matrix of edge weights as sparse rows: row `i` holds the neighbours of `i`. The file is a
@@ -19,7 +20,7 @@ pub fn read_graph(path: &Path, key: Option<&str>, context: &Context) -> Result<R
     formats::guard(context, || {
         let (mut source, _) = formats::open(&[path.to_owned()], job)?;
         let width = source.width;
-        let request = Request { numbers: Selection::all(width), texts: Vec::new(), context: context.clone() };
+        let request = Request::new(Selection::all(width), Vec::new(), context);
         let rows = Batch::gather(source.reader.as_mut(), &request)?.numbers;
         if rows.len() != width {
             let remedy = if source.format == Format::Text { "; save a list of edges as .mtx" } else { "" };

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use tangentia::Result;
 
+use crate::batch::{Batch, Request, Selection};
 use crate::cells::composed;
 use crate::columns::names::fold;
 use crate::formats::{self, delimited};
 use crate::input::{Input, display};
-use crate::source::{Batch, Job, Request, Selection};
+use crate::source::Job;
 use crate::summary::{count, list, quoted};
 use crate::{Format, ReadOptions, ReadSummary, TextColumn, refuse};
 
@@ -49,7 +50,7 @@ fn records(path: &Path, job: Job) -> Result<Vec<Vec<String>>> {
     }
     let texts = (0..source.width).collect();
     let numbers = Selection::new(source.width, &[None]);
-    let request = Request { numbers, texts, context: job.context.clone() };
+    let request = Request::new(numbers, texts, job.context);
     let batch = formats::guard(job.context, || Batch::gather(source.reader.as_mut(), &request))?;
     let rows =
         (0..batch.numbers.len()).map(|row| batch.texts.iter().map(|cells| cells[row].clone()).collect());

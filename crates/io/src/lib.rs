@@ -3,6 +3,7 @@
 //! Each file under `formats` opens one format as a `Source`: columns, and a reader of batches. `columns`
 //! decides which of them are features, or matches them to a model's. `read` joins the two.
 
+mod batch;
 mod cells;
 mod codes;
 mod columns;

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use tangentia::{Error, Result, Rows, Schema, Values};
 
+use crate::batch::{Batch, Request};
 use crate::cells::{Markers, TOO_LARGE};
 use crate::columns::{Categories, Plan, apply_image_options, bind, choose};
 use crate::input::{display, within};
-use crate::source::{Batch, Job, Reader, Request, Source};
+use crate::source::{Job, Reader, Source};
 use crate::summary::{count, list};
 use crate::{FileSummary, Missing, ReadSummary, TextColumn, formats, refuse};
 
@@ -21,6 +23,7 @@ pub struct Part {
 
 pub struct Pipeline<'a> {
     job: Job<'a>,
+    keeps_all: bool,
     markers: Markers,
     pub schema: Schema,
     pub categories: Categories,
@@ -32,16 +35,18 @@ pub struct Pipeline<'a> {
 }
 
 impl<'a> Pipeline<'a> {
-    /// Reads every file. Without a model, the first one decides the schema.
+    /// Reads every file. Without a model, the first one decides the schema. `keeps_all` allows a part of any size.
     pub fn run(
         paths: &[PathBuf],
         job: Job<'a>,
+        keeps_all: bool,
         visit: &mut dyn FnMut(&mut Self, Part) -> Result<()>,
     ) -> Result<Self> {
         let schema = job.expected.cloned().unwrap_or_default();
         schema.validate().map_err(|fault| Error::Model(format!("the model is damaged: {fault}")))?;
         let mut pipeline = Self {
             job,
+            keeps_all,
             markers: job.markers(),
             categories: Categories::of(&schema, false),
             schema,
@@ -108,7 +113,10 @@ impl<'a> Pipeline<'a> {
         let has_numbers = numbers.width > 0;
         numbers.width = numbers.width.max(1);
         let texts = wanted.iter().flatten().copied().collect();
-        let request = Request { numbers, texts, context: context.clone() };
+        let request = Request {
+            keeps_all: self.keeps_all && self.summary.files.is_empty(),
+            ..Request::new(numbers, texts, context)
+        };
 
         let meter = context.stage("reading", source.row_count.unwrap_or(0));
         let mut rows = 0;
@@ -153,7 +161,10 @@ impl<'a> Pipeline<'a> {
     fn check_numbers(&mut self, rows: Rows<'static>, first_row: usize) -> Result<Rows<'static>> {
         let rows = blank_out(rows, &self.markers.numbers())?;
         let (Values::Dense(values) | Values::Sparse { values, .. }) = rows.values() else { return Ok(rows) };
-        if values.iter().fold(true, |finite, value| finite & value.is_finite()) {
+        if values
+            .par_chunks(1 << 18)
+            .all(|values| values.iter().fold(true, |all, value| all & value.is_finite()))
+        {
             return Ok(rows);
         }
         // For each column: its first row that is missing, and their number.

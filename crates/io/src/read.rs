@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use tangentia::{Context, Dataset, Result, Rows, Schema};
 
+use crate::batch::append;
 use crate::columns::names::twins;
 use crate::columns::{pixel_range, suspects};
 use crate::input::within;
 use crate::labels::read_labels;
 use crate::pipeline::Pipeline;
-use crate::source::{Job, append};
+use crate::source::Job;
 use crate::summary::count;
 use crate::{Format, ReadOptions, ReadSummary, refuse};
 
@@ -57,7 +58,7 @@ pub fn read(
 ) -> Result<Table> {
     let job = Job { options, expected, context };
     let (mut numbers, mut labels, mut carried) = (Rows::empty(1), None::<Vec<_>>, Vec::<TextColumn>::new());
-    let mut pipeline = Pipeline::run(paths, job, &mut |_, part| {
+    let mut pipeline = Pipeline::run(paths, job, true, &mut |_, part| {
         if let Some(more) = part.labels {
             let labels = labels.get_or_insert_default();
             labels.resize(numbers.len(), None);
@@ -68,8 +69,7 @@ pub fn read(
         } else {
             carried.iter_mut().zip(part.carried).for_each(|(all, more)| all.values.extend(more.values));
         }
-        append(&mut numbers, part.numbers);
-        Ok(())
+        append(&mut numbers, part.numbers)
     })?;
     if expected.is_none() {
         pipeline.categories.store(&mut pipeline.schema, &mut pipeline.summary);
@@ -118,7 +118,7 @@ pub fn stream(
     visit: &mut dyn FnMut(Block) -> Result<()>,
 ) -> Result<ReadSummary> {
     let job = Job { options, expected: Some(expected), context };
-    let pipeline = Pipeline::run(paths, job, &mut |pipeline, part| {
+    let pipeline = Pipeline::run(paths, job, false, &mut |pipeline, part| {
         visit_blocks(Block { rows: pipeline.features(part.numbers), carried: part.carried }, context, visit)
     })?;
     Ok(pipeline.summary)

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use tangentia::{Context, ImageShape, Result, Row, Rows, Schema};
+use tangentia::{Context, ImageShape, Result, Schema};
 
+use crate::batch::{Batch, Request};
 use crate::cells::Markers;
 use crate::{Format, ReadOptions, refuse};
 
@@ -140,129 +141,5 @@ pub trait Reader: Send {
     /// Data that was lost on the way, once all is read.
     fn warnings(&self) -> Vec<String> {
         Vec::new()
-    }
-}
-
-/// The columns to read.
-pub struct Request {
-    pub numbers: Selection,
-    /// Columns and fields to read as text.
-    pub texts: Vec<usize>,
-    pub context: Context,
-}
-
-/// Some rows, in the columns of a [`Request`].
-pub struct Batch {
-    pub numbers: Rows<'static>,
-    pub texts: Vec<Vec<String>>,
-}
-
-/// Where each column of a file goes in a row of features.
-pub struct Selection {
-    /// Features in a row. Those that no column fills are missing.
-    pub width: usize,
-    /// `None` if every column stays where it is.
-    targets: Option<Vec<Option<u32>>>,
-}
-
-impl Selection {
-    pub fn all(width: usize) -> Self {
-        Self { width, targets: None }
-    }
-
-    /// Feature `i` comes from `columns[i]` of a file with `file_width` columns.
-    pub fn new(file_width: usize, columns: &[Option<usize>]) -> Self {
-        if columns.iter().copied().eq((0..file_width).map(Some)) {
-            return Self::all(file_width);
-        }
-        let mut targets = vec![None; file_width];
-        for (feature, column) in columns.iter().enumerate() {
-            if let &Some(column) = column {
-                targets[column] = Some(feature as u32);
-            }
-        }
-        Self { width: columns.len(), targets: Some(targets) }
-    }
-
-    #[inline]
-    pub fn target(&self, column: usize) -> Option<usize> {
-        self.targets.as_ref().map_or(Some(column), |targets| Some(targets[column]? as usize))
-    }
-
-    /// Rearranges rows that have all of the file's columns.
-    pub fn apply(&self, rows: Rows<'static>) -> Rows<'static> {
-        let Some(targets) = &self.targets else { return rows };
-        let moves = || targets.iter().enumerate().filter_map(|(from, to)| Some((from, (*to)? as usize)));
-        let is_complete = moves().count() == self.width;
-        let mut selected = Rows::empty(self.width);
-        let (mut floats, mut bytes) = (vec![f32::NAN; self.width], vec![0; self.width]);
-        for index in 0..rows.len() {
-            match rows.row(index) {
-                Row::Bytes(cells) if is_complete => {
-                    moves().for_each(|(from, to)| bytes[to] = cells[from]);
-                    selected.push(Row::Bytes(&bytes));
-                }
-                Row::Bytes(cells) => {
-                    moves().for_each(|(from, to)| floats[to] = cells[from].into());
-                    selected.push(Row::Dense(&floats));
-                }
-                Row::Dense(cells) => {
-                    moves().for_each(|(from, to)| floats[to] = cells[from]);
-                    selected.push(Row::Dense(&floats));
-                }
-                Row::Sparse(columns, values) => {
-                    let entries = columns.iter().zip(values);
-                    let moved = entries.filter_map(|(&from, &value)| Some((targets[from as usize]?, value)));
-                    push_sparse(&mut selected, &mut moved.collect());
-                }
-            }
-        }
-        selected
-    }
-}
-
-/// Adds a sparse row from entries in any order, adding up those of one column, and empties `entries`.
-pub fn push_sparse(rows: &mut Rows, entries: &mut Vec<(u32, f32)>) {
-    entries.sort_by_key(|&(column, _)| column);
-    let sums =
-        entries.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, run.iter().map(|e| e.1).sum::<f32>()));
-    let (columns, values): (Vec<_>, Vec<_>) = sums.unzip();
-    rows.push(Row::Sparse(&columns, &values));
-    entries.clear();
-}
-
-/// Adds `more` to the end of `rows`.
-pub fn append(rows: &mut Rows<'static>, more: Rows<'static>) {
-    if rows.is_empty() {
-        *rows = more;
-    } else {
-        (0..more.len()).for_each(|index| rows.push(more.row(index)));
-    }
-}
-
-impl Batch {
-    pub fn empty(request: &Request) -> Self {
-        Self { numbers: Rows::empty(request.numbers.width), texts: vec![Vec::new(); request.texts.len()] }
-    }
-
-    pub fn append(&mut self, more: Batch) {
-        append(&mut self.numbers, more.numbers);
-        self.texts.iter_mut().zip(more.texts).for_each(|(texts, more)| texts.extend(more));
-    }
-
-    /// Supplies the cells of `field` wherever `request` asks for it.
-    pub fn fill_field(&mut self, request: &Request, field: usize, cells: &[String]) {
-        let places = self.texts.iter_mut().zip(&request.texts);
-        places.filter(|(_, column)| **column == field).for_each(|(texts, _)| *texts = cells.to_vec());
-    }
-
-    /// Everything that `reader` has left.
-    pub fn gather(reader: &mut dyn Reader, request: &Request) -> Result<Self> {
-        let mut all = Self::empty(request);
-        while let Some(batch) = reader.next(request)? {
-            request.context.check()?;
-            all.append(batch);
-        }
-        Ok(all)
     }
 }

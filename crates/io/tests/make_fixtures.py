@@ -33,7 +33,7 @@ GRAPH = sp.csr_matrix(np.roll(np.eye(12), 1, axis=1) * 0.5)
 
 
 def numpy_files() -> None:
-    for name, kind in [("f2", "<f2"), ("f8-big", ">f8"), ("i2-big", ">i2"), ("u1", "u1")]:
+    for name, kind in [("f2", "<f2"), ("f4", "<f4"), ("f8-big", ">f8"), ("i2-big", ">i2"), ("u1", "u1")]:
         np.save(OUT / f"{name}.npy", X.astype(kind))
     np.save(OUT / "fortran-3d.npy", np.asfortranarray(X.reshape(12, 2, 3)))
     np.save(OUT / "labels.npy", LABELS)
@@ -102,8 +102,9 @@ def market_files() -> None:
 def parquet_files() -> None:
     table = pd.DataFrame(X, columns=NAMES, index=IDS).astype({"g1": "i4", "g2": "u8", "g3": "f2"}).assign(y=LABELS)
     table.to_parquet(OUT / "plain.parquet", compression="zstd", row_group_size=7)
+    small_pages = {"data_page_size": 1, "write_batch_size": 30}
     lists = pa.table({"id": IDS, "vector": list(X), "y": LABELS})
-    pq.write_table(lists, OUT / "lists.parquet", compression="none", store_schema=False)
+    pq.write_table(lists, OUT / "lists.parquet", compression="none", store_schema=False, **small_pages)
     odd: dict[str, Any] = {
         "price": [decimal.Decimal("-1.25"), None],
         "big": pa.array([2**64 - 1, 2**53 + 1], pa.uint64()),

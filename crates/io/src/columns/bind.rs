@@ -6,7 +6,8 @@ use tangentia::{Result, Schema};
 
 use super::names::Names;
 use super::{Origin, origins};
-use crate::source::{Job, Kind, Purpose, Selection, Source};
+use crate::batch::Selection;
+use crate::source::{Job, Kind, Purpose, Source};
 use crate::summary::{count, list};
 use crate::{ColumnRole, Missing, ReadSummary, Role, refuse};
 

@@ -6,8 +6,9 @@ use rayon::prelude::*;
 use tangentia::{ImageShape, PixelOrder, Result, Rows};
 
 use super::element::Element;
+use crate::batch::{Batch, Request};
 use crate::input::{Stream, read_exactly, read_more};
-use crate::source::{Batch, Reader, Request, Source, check_width};
+use crate::source::{Reader, Source, check_width};
 use crate::{Format, refuse};
 
 /// Small enough to stay in the cache on its way to the model.

@@ -4,8 +4,9 @@ use tangentia::{ImageShape, PixelOrder, Result, Rows, Values};
 
 use super::array::BATCH_BYTES;
 use super::matrix::select;
+use crate::batch::{Batch, Request};
 use crate::input::{Input, Stream, read_more};
-use crate::source::{Batch, Field, Purpose, Reader, Request, Source};
+use crate::source::{Field, Purpose, Reader, Source};
 use crate::{Format, refuse};
 
 const PIXELS: usize = 32 * 32 * 3;

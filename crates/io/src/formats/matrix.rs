@@ -5,8 +5,9 @@ use std::vec::IntoIter;
 
 use tangentia::{Result, Row, Rows, Values};
 
+use crate::batch::{Batch, Request, Selection};
 use crate::cells::number_text;
-use crate::source::{Batch, Field, Job, Kind, Purpose, Reader, Request, Selection, Source};
+use crate::source::{Field, Job, Kind, Purpose, Reader, Source};
 use crate::summary::quoted;
 use crate::{Format, refuse};
 
@@ -101,7 +102,7 @@ pub fn transpose(mut source: Source, job: Job) -> Result<Source> {
         refuse!("--transpose finds no numbers in it");
     }
     let numbers = Selection::new(source.width, &columns.iter().copied().map(Some).collect::<Vec<_>>());
-    let request = Request { numbers, texts: row_names.into_iter().collect(), context: job.context.clone() };
+    let request = Request::new(numbers, row_names.into_iter().collect(), job.context);
     let Batch { numbers: rows, mut texts } = Batch::gather(source.reader.as_mut(), &request)?;
 
     let (height, width) = (rows.len(), rows.width());

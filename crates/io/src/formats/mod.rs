@@ -92,7 +92,7 @@ pub fn open_file(input: Input, format: Format, job: Job) -> Result<Source> {
         Format::Text => delimited::open(input, job),
         Format::Xlsx => xlsx::open(seekable(input)?, job),
         Format::Parquet => parquet::open(seekable(input)?, &path, job),
-        Format::Npy => npy::open(input.bytes())?.into_source(format, transposed),
+        Format::Npy => npy::open_file(input, job),
         Format::Npz => npz::open(seekable(input)?, job),
         Format::Mat if !hdf5::starts_at(&input.head, 512) => mat::open(input.bytes(), job),
         Format::Mat | Format::Hdf5 | Format::H5ad => hdf5::open(seekable(input)?, format == Format::Mat, job),

@@ -1,12 +1,18 @@
 //! NumPy's .npy.
 
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
-use tangentia::Result;
+use std::io::Read;
 
-use super::array::Array;
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use rayon::prelude::*;
+use tangentia::{Result, Rows};
+
+use super::array::{Array, BATCH_BYTES, product};
 use super::element::{Element, Scalar};
-use crate::input::{Stream, damaged, read_exactly};
-use crate::refuse;
+use crate::batch::{Batch, Request};
+use crate::input::{Input, Stream, damaged, read_exactly};
+use crate::seekable::Seekable;
+use crate::source::{Job, Reader, Source};
+use crate::{Format, refuse};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: usize = 1 << 16;
@@ -34,16 +40,67 @@ pub fn open(mut bytes: Stream) -> Result<Array> {
     })
 }
 
+/// Opens a .npy file on its own. If it is a plain file of floats, all threads can copy it straight into place.
+pub fn open_file(input: Input, job: Job) -> Result<Source> {
+    let (start, is_plain) = (data_start(&input.head), input.size.is_some());
+    let (file, bytes): (_, Stream) = match is_plain {
+        true => {
+            Seekable::new(input, job.context).map(|file| (Some(file.at(start)), Box::new(file) as Stream))?
+        }
+        false => (None, input.bytes()),
+    };
+    let array = open(bytes)?;
+    let is_ready = array.element == Element { scalar: Scalar::F32, big_endian: cfg!(target_endian = "big") }
+        && !array.fortran
+        && !job.options.transpose;
+    let cells = product(&array.shape);
+    let file = file.filter(|file| is_ready && file.size.checked_sub(start) == (cells as u64).checked_mul(4));
+    let source = array.into_source(Format::Npy, job.options.transpose)?;
+    let Some(file) = file else { return Ok(source) };
+    Ok(Source { reader: Box::new(InPlace { file, start, cells, batches: Some(source.reader) }), ..source })
+}
+
+struct InPlace {
+    file: Seekable,
+    start: u64,
+    cells: usize,
+    /// For any request but one for everything. `None` once that has been read.
+    batches: Option<Box<dyn Reader>>,
+}
+
+impl Reader for InPlace {
+    fn next(&mut self, request: &Request) -> Result<Option<Batch>> {
+        let Some(batches) = &mut self.batches else { return Ok(None) };
+        if !(request.keeps_all && request.numbers.is_all() && request.texts.is_empty()) {
+            return batches.next(request);
+        }
+        let Ok(mut cells) = bytemuck::allocation::try_zeroed_vec::<f32>(self.cells) else {
+            refuse!("its {} MB do not fit in memory; fit on a sample of its rows", self.cells / 250_000);
+        };
+        let parts = bytemuck::cast_slice_mut(&mut cells).par_chunks_mut(BATCH_BYTES).enumerate();
+        let read = |(part, bytes)| self.file.at(self.start + (part * BATCH_BYTES) as u64).read_exact(bytes);
+        parts.try_for_each(read).map_err(damaged)?;
+        self.batches = None;
+        Ok(Some(Batch { numbers: Rows::dense(request.numbers.width, cells)?, texts: Vec::new() }))
+    }
+}
+
+/// Where the values start: after the signature, the version, the header's length and the header.
+fn data_start(head: &[u8]) -> u64 {
+    let end = if head.get(6) == Some(&1) { 10 } else { 12 };
+    head.get(8..end).unwrap_or_default().iter().rev().fold(0, |length, &byte| length << 8 | u64::from(byte))
+        + end as u64
+}
+
 const RECORDS: &str = "it holds records with named fields; save a plain 2-D array, or a CSV or Parquet table";
 
 /// The parser allocates whatever length the header claims, and recurses on brackets: both are bounded first.
 fn read_header(bytes: &mut Stream) -> Result<NpyHeader> {
-    let mut header = read_exactly(bytes, 8)?;
+    let mut header = read_exactly(bytes, 12)?;
     if !header.starts_with(MAGIC) {
         refuse!("it does not start as a .npy file; check --format");
     }
-    let length_bytes = read_exactly(bytes, if header[6] == 1 { 2 } else { 4 })?;
-    let length = length_bytes.iter().rev().fold(0, |length, &byte| length << 8 | usize::from(byte));
+    let length = (data_start(&header) as usize).saturating_sub(header.len());
     if length > MAX_HEADER_BYTES {
         refuse!("its header claims {length} bytes, and the limit is {MAX_HEADER_BYTES}; save a plain array");
     }
@@ -62,6 +119,6 @@ fn read_header(bytes: &mut Stream) -> Result<NpyHeader> {
             text[at] = b' ';
         }
     }
-    header.extend(length_bytes.into_iter().chain(text));
+    header.extend(text);
     NpyHeader::from_reader(&header[..]).map_err(damaged)
 }

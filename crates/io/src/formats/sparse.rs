@@ -4,7 +4,8 @@ use tangentia::{Context, Result, Rows};
 
 use super::array::{Array, BATCH_BYTES, product};
 use super::matrix::{from_rows, select};
-use crate::source::{Batch, Reader, Request, Source, check_width, push_sparse};
+use crate::batch::{Batch, Request, push_sparse};
+use crate::source::{Reader, Source, check_width};
 use crate::{Format, refuse};
 
 /// A row, a column and a value.

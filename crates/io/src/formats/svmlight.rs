@@ -8,9 +8,10 @@ use tangentia::{Error, Result, Rows, Schema};
 
 use super::lines::Lines;
 use super::matrix::select;
+use crate::batch::{Batch, Request, push_sparse};
 use crate::cells::TOO_LARGE;
 use crate::input::{Input, display, utf8};
-use crate::source::{Batch, Field, Job, Purpose, Reader, Request, Source, push_sparse};
+use crate::source::{Field, Job, Purpose, Reader, Source};
 use crate::summary::{count, quoted};
 use crate::{Format, refuse};
 

@@ -11,7 +11,7 @@ fn every_format_gives_the_matrix_in_its_own_storage() {
         ("bytes", "u1.npy"),
         (
             "dense",
-            "f2.npy f8-big.npy i2-big.npy fortran-3d.npy stored.npz dense.mat struct.mat plain.h5 old.h5ad",
+            "f2.npy f4.npy f8-big.npy i2-big.npy fortran-3d.npy stored.npz dense.mat struct.mat plain.h5 old.h5ad",
         ),
         ("dense", "dense.mtx plain.parquet lists.parquet parts book.xlsx"),
         ("sparse", "csr.npz csc.npz coo.npz sparse.mat new.h5ad 10x.h5 10x sparse.mtx"),
@@ -180,6 +180,9 @@ fn pickles_and_false_sizes_are_refused() {
     assert_refused(train_on([0, 0, 8, 2, 255, 255, 255, 255, 1, 0, 0, 0, 1], &options!()), &["cut off"]);
     assert_refused(train_on(b"\x93NUMPY\x02\0\xff\xff\xff\xff", &options!()), &["limit"]);
     assert_refused(train_on("1 4000000000:1\n", &options!()), &["limit"]);
+    let deep = [&b"\x15\x02\x19\xfc\xa0\x8d\x06"[..], &b"\x48\x01g\x15\x02\0".repeat(100_000)].concat();
+    let parquet = [&b"PAR1\x15"[..], &deep, &(deep.len() as u32).to_le_bytes(), b"PAR1"].concat();
+    assert_refused(train_on(parquet, &options!()), &["nest over 64"]);
     let banner = "%%MatrixMarket matrix coordinate real general\n";
     assert_refused(train_on(format!("{banner}4000000000 2 1\n1 1 1\n"), &options!()), &["4000000000 rows"]);
     assert_refused(train_on(format!("{banner}2 2 2\n1 1 1\n"), &options!()), &["2 entries"]);

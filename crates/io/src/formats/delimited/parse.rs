@@ -4,10 +4,10 @@ use tangentia::{Error, Result, Rows};
 
 use super::numbers::Numbers;
 use super::split::Cursor;
+use crate::batch::{Batch, Request};
 use crate::cells::is_any_number;
 use crate::formats::lines::Parsed;
 use crate::input::utf8;
-use crate::source::{Batch, Request};
 use crate::summary::count;
 use crate::{TotalRow, refuse};
 

@@ -6,9 +6,10 @@ use tangentia::Result;
 
 use super::parse::{Grammar, Skipped, Slot, TOTAL};
 use super::split::Cursor;
+use crate::batch::{Batch, Request};
 use crate::formats::lines::Lines;
 use crate::refuse;
-use crate::source::{Batch, Reader, Request};
+use crate::source::Reader;
 use crate::summary::count;
 
 pub struct Delimited {
@@ -48,7 +49,7 @@ impl Reader for Delimited {
                 self.last_total = piece.last_total.map(|within| line + within);
             }
             piece.skipped.into_iter().for_each(|why| *self.skipped.entry(why).or_default() += 1);
-            batch.append(piece.batch);
+            batch.append(piece.batch)?;
         }
         Ok(Some(batch))
     }

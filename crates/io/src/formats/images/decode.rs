@@ -1,14 +1,14 @@
 //! One image file as one row: upright, on white, and of a given size.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Cursor, Seek};
+use std::fs;
+use std::io::Cursor;
 use std::path::Path;
 
-use image::imageops::FilterType;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageReader, Limits, Rgb, Rgba};
 use tangentia::{Error, ImageShape, Result, Rows, Values};
 
+use super::resize::resize;
 use crate::refuse;
 
 const MAX_PIXELS: u64 = 1 << 28;
@@ -25,10 +25,10 @@ fn unreadable(cause: impl ToString) -> Error {
     Error::Data(cause.to_string())
 }
 
-fn decoder<'a>(bytes: impl BufRead + Seek + 'a, file_size: u64) -> Result<impl ImageDecoder + 'a> {
-    let most = MAX_PIXELS.min(MAX_PIXELS_PER_BYTE * file_size);
+fn decoder(bytes: &[u8]) -> Result<impl ImageDecoder> {
+    let most = MAX_PIXELS.min(MAX_PIXELS_PER_BYTE * bytes.len() as u64);
     let (mut reader, mut limits) =
-        (ImageReader::new(bytes).with_guessed_format().map_err(unreadable)?, Limits::default());
+        (ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(unreadable)?, Limits::default());
     limits.max_alloc = Some((1 << 24) + 16 * most);
     reader.limits(limits);
     let decoder = reader.into_decoder().map_err(unreadable)?;
@@ -40,9 +40,8 @@ fn decoder<'a>(bytes: impl BufRead + Seek + 'a, file_size: u64) -> Result<impl I
 }
 
 pub fn header(path: &Path) -> Result<Header> {
-    let file = File::open(path).map_err(unreadable)?;
-    let file_size = file.metadata().map_err(unreadable)?.len();
-    let mut decoder = decoder(BufReader::new(file), file_size)?;
+    let bytes = fs::read(path).map_err(unreadable)?;
+    let mut decoder = decoder(&bytes)?;
     let (width, height) = decoder.dimensions();
     let mut size = [height as usize, width as usize];
     use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
@@ -58,12 +57,12 @@ pub fn decode(path: &Path, shape: ImageShape, range: Option<[f32; 2]>) -> Result
     if is_cut_off_jpeg(&bytes) {
         refuse!("the JPEG file is cut off");
     }
-    let mut decoder = decoder(Cursor::new(&bytes), bytes.len() as u64)?;
+    let mut decoder = decoder(&bytes)?;
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let mut image = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
     image.apply_orientation(orientation);
     let is_deep = image.color().bytes_per_pixel() > image.color().channel_count();
-    if image.color().has_alpha() && shape.channels % 2 == 1 {
+    if image.color().has_alpha() && !shape.channels.is_multiple_of(2) {
         image = on_white(image);
     }
     image = match (shape.channels, is_deep) {
@@ -76,20 +75,23 @@ pub fn decode(path: &Path, shape: ImageShape, range: Option<[f32; 2]>) -> Result
         (3, true) => image.into_rgb16().into(),
         (_, true) => image.into_rgba16().into(),
     };
-    let (width, height) = (shape.width as u32, shape.height as u32);
-    let is_resized = (image.width(), image.height()) != (width, height);
-    if is_resized {
-        image = image.resize_exact(width, height, FilterType::Triangle);
-    }
-    let scaled = |level: f32| range.map_or(level, |[black, white]| black + level / 255.0 * (white - black));
-    let values = match image.into_bytes() {
+    let size = [image.height() as usize, image.width() as usize];
+    let (is_resized, bytes) = (size != [shape.height, shape.width], image.into_bytes());
+    let levels = if is_deep {
         // 16-bit images keep their fine steps as fractions.
-        bytes if is_deep => {
-            let levels = bytes.as_chunks().0.iter().map(|&pair| f32::from(u16::from_ne_bytes(pair)) / 257.0);
-            Values::Dense(levels.map(scaled).collect())
+        let levels = bytes.as_chunks().0.iter().map(|&pair| f32::from(u16::from_ne_bytes(pair)) / 257.0);
+        resize(&levels.collect::<Vec<_>>(), size, shape)
+    } else if is_resized || range.is_some() {
+        resize(&bytes, size, shape)
+    } else {
+        return Ok((Rows::new(shape.size(), Values::Bytes(bytes.into()))?, false));
+    };
+    let values = match range {
+        Some([black, white]) => {
+            Values::Dense(levels.iter().map(|level| black + level / 255.0 * (white - black)).collect())
         }
-        bytes if range.is_some() => Values::Dense(bytes.into_iter().map(f32::from).map(scaled).collect()),
-        bytes => Values::Bytes(bytes.into()),
+        None if is_deep => Values::Dense(levels.into()),
+        None => Values::Bytes(levels.iter().map(|level| (level + 0.5) as u8).collect()),
     };
     Ok((Rows::new(shape.size(), values)?, is_resized))
 }

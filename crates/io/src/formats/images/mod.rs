@@ -1,6 +1,7 @@
 //! Image files as rows. Sub-folders give the labels, and relative paths the ids.
 
 mod decode;
+mod resize;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,8 @@ use self::decode::{Header, decode, header};
 use super::array::BATCH_BYTES;
 use super::matrix::select;
 use super::{folder, guard};
-use crate::source::{Batch, Field, Job, Purpose, Reader, Request, Source, append};
+use crate::batch::{Batch, Request};
+use crate::source::{Field, Job, Purpose, Reader, Source};
 use crate::summary::{count, list};
 use crate::{Format, refuse};
 
@@ -137,7 +139,7 @@ impl Reader for Images {
         for (image, decoded) in images.iter().zip(images.par_iter().map(read).collect::<Vec<_>>()) {
             match decoded {
                 Ok((row, was_resized)) => {
-                    append(&mut rows, row);
+                    rows.push(row.row(0));
                     ids.push(image.id.clone());
                     labels.push(image.label.clone());
                     self.resized += usize::from(was_resized);

@@ -1,6 +1,7 @@
 //! One Parquet column as numbers or as text.
 
 use std::iter::repeat_n;
+use std::ops::Range;
 
 use half::f16;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
@@ -186,9 +187,11 @@ fn hex(bytes: &[u8], dashes: &[usize]) -> String {
     bytes.iter().enumerate().map(digits).collect()
 }
 
-/// The rows of a list column as `width` numbers each, where the first of them is row `first_row` of the file.
-pub fn list_rows(column: &Column, cells: Vec<f32>, width: usize, first_row: usize) -> Result<Vec<f32>> {
-    if column.lengths().all(|length| length == width) {
+/// The rows of a list column as `width` numbers each. They are `rows` of the file.
+pub fn list_rows(column: &Column, cells: Vec<f32>, width: usize, rows: Range<usize>) -> Result<Vec<f32>> {
+    let first_row = rows.start;
+    if cells.len() == rows.len() * width && column.repetitions.iter().step_by(width).all(|&level| level == 0)
+    {
         return Ok(cells);
     }
     let (mut rows, mut rest) = (Vec::new(), &cells[..]);

@@ -1,6 +1,7 @@
 //! Parquet: a table of plain columns, or one column of lists with the others beside it.
 
 mod column;
+mod declared;
 mod pages;
 mod reader;
 
@@ -11,16 +12,17 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use tangentia::Result;
 
 use self::column::kind;
-use self::pages::Chunks;
+
 use self::reader::{Matrix, ParquetReader, Text};
 use super::guard;
 use crate::columns::names::fold;
-use crate::input::{Input, damaged};
+use crate::input::{Input, damaged, read_exactly};
 use crate::seekable::Seekable;
 use crate::source::{Field, Job, Kind, Purpose, Source};
 use crate::summary::list;
 use crate::{Format, refuse};
 
+const MAX_DEPTH: usize = 64;
 const PANDAS_INDEX: &str = "__index_level_0__";
 
 struct Leaf {
@@ -33,8 +35,21 @@ struct Leaf {
 }
 
 fn metadata(file: &Seekable) -> Result<ParquetMetaData> {
-    let chunks = Chunks { file: file.clone(), page_bytes: u64::MAX };
-    ParquetMetaDataReader::new().parse_and_finish(&chunks).map_err(damaged)
+    let last = |bytes: u64| match file.size.checked_sub(bytes) {
+        Some(start) => read_exactly(&mut file.at(start), bytes as usize),
+        None => Err(damaged("it is shorter than its footer")),
+    };
+    let [a, b, c, d, b'P', b'A', b'R', b'1'] = last(8)?[..] else {
+        return Err(damaged("it does not end as an unencrypted Parquet file does"));
+    };
+    let footer = last(8 + u64::from(u32::from_le_bytes([a, b, c, d])))?;
+    match declared::schema_depth(&footer) {
+        Some(..=MAX_DEPTH) => {
+            ParquetMetaDataReader::decode_metadata(&footer[..footer.len() - 8]).map_err(damaged)
+        }
+        Some(_) => refuse!("its columns nest over {MAX_DEPTH} deep; flatten them"),
+        None => Err(damaged("its schema is not well formed")),
+    }
 }
 
 /// Whether `path` is a sound file with no rows, as Spark leaves among its parts.

@@ -1,6 +1,6 @@
 //! Gives the decoder its pages, after checking the sizes that it would allocate on trust.
 
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -10,27 +10,21 @@ use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::declared;
 use crate::input::read_exactly;
 use crate::seekable::Seekable;
 
 /// Zstandard packs about 32,000 equal bytes into one.
 const MAX_EXPANSION: u64 = 1 << 16;
 
-pub struct Chunks {
-    pub file: Seekable,
+struct Chunks {
+    file: Seekable,
     /// The most that a page may unpack to.
-    pub page_bytes: u64,
+    page_bytes: u64,
 }
 
 fn too_large(what: &str) -> ParquetError {
     ParquetError::General(format!("a page declares more {what} than its column has"))
-}
-
-/// The unpacked size in a page's header: the second field, as a Thrift integer.
-fn declared_size(header: &[u8]) -> Option<u64> {
-    let [0x15, _, 0x15, digits @ ..] = header else { return None };
-    let last = digits.iter().take(9).position(|digit| digit & 0x80 == 0)?;
-    Some(digits[..=last].iter().rev().fold(0, |size, digit| size << 7 | u64::from(digit & 0x7f)) / 2)
 }
 
 impl Length for Chunks {
@@ -39,15 +33,29 @@ impl Length for Chunks {
     }
 }
 
-impl ChunkReader for Chunks {
-    type T = BufReader<Seekable>;
+/// Checks a page's header once it is read. The decoder also asks for readers elsewhere, and leaves those unused.
+struct PageHeader {
+    bytes: BufReader<Seekable>,
+    unchecked_limit: Option<u64>,
+}
 
-    fn get_read(&self, start: u64) -> Result<Self::T> {
-        let mut reader = BufReader::with_capacity(512, self.file.at(start));
-        match declared_size(reader.fill_buf()?).unwrap_or(u64::MAX) <= self.page_bytes {
-            true => Ok(reader),
-            false => Err(too_large("bytes")),
+impl Read for PageHeader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.unchecked_limit.take() {
+            Some(limit) if declared::page_bytes(self.bytes.fill_buf()?).unwrap_or(u64::MAX) > limit => {
+                Err(too_large("bytes").into())
+            }
+            _ => self.bytes.read(buffer),
         }
+    }
+}
+
+impl ChunkReader for Chunks {
+    type T = PageHeader;
+
+    fn get_read(&self, start: u64) -> Result<PageHeader> {
+        let bytes = BufReader::with_capacity(512, self.file.at(start));
+        Ok(PageHeader { bytes, unchecked_limit: Some(self.page_bytes) })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
@@ -58,6 +66,8 @@ impl ChunkReader for Chunks {
 pub struct Pages {
     pages: SerializedPageReader<Chunks>,
     values: i64,
+    /// How many of the lists of repetition and definition levels start a page.
+    level_lists: usize,
 }
 
 impl Pages {
@@ -67,7 +77,12 @@ impl Pages {
         let declared = (column.uncompressed_size() as u64).min(file.size.saturating_mul(MAX_EXPANSION));
         let chunks = Arc::new(Chunks { file: file.clone(), page_bytes: declared.max(1 << 24) });
         let pages = SerializedPageReader::new(chunks, column, group.num_rows() as usize, None)?;
-        Ok(Self { pages, values: column.num_values() })
+        let levels = [column.column_descr().max_rep_level(), column.column_descr().max_def_level()];
+        Ok(Self {
+            pages,
+            values: column.num_values(),
+            level_lists: levels.iter().filter(|&&most| most > 0).count(),
+        })
     }
 }
 
@@ -83,7 +98,9 @@ impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
         let Some(page) = self.pages.get_next_page()? else { return Ok(None) };
         let most = if page.is_dictionary_page() { 8 * page.buffer().len() as i64 } else { self.values };
-        if i64::from(page.num_values()) > most { Err(too_large("values")) } else { Ok(Some(page)) }
+        let is_sound =
+            i64::from(page.num_values()) <= most && declared::has_sound_lengths(&page, self.level_lists);
+        if is_sound { Ok(Some(page)) } else { Err(too_large("values")) }
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {

@@ -7,13 +7,14 @@ use rayon::prelude::*;
 use tangentia::{Result, Rows};
 
 use super::column::{Column, list_rows};
+use crate::batch::{Batch, Request};
 use crate::cells::Markers;
 use crate::formats::array::BATCH_BYTES;
 use crate::formats::guard;
 use crate::formats::matrix::select;
 use crate::refuse;
 use crate::seekable::Seekable;
-use crate::source::{Batch, Job, Reader, Request};
+use crate::source::{Job, Reader};
 
 /// Where the numbers are.
 pub enum Matrix {
@@ -135,7 +136,12 @@ impl Reader for ParquetReader {
         );
         let mut batch = match self.matrix {
             Matrix::List { width, .. } => {
-                let cells = list_rows(&self.numbers[&0], numbers?.swap_remove(0).1, width, self.done)?;
+                let cells = list_rows(
+                    &self.numbers[&0],
+                    numbers?.swap_remove(0).1,
+                    width,
+                    self.done..self.done + rows,
+                )?;
                 select(Rows::dense(width, cells)?, request)
             }
             Matrix::Columns(_) => Batch {
