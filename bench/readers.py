@@ -101,13 +101,17 @@ def decode_images(paths: list[Path]) -> Array:
         with Image.open(path) as image:
             size = (min(image.width, 128), min(image.height, 128))
             image.draft("RGB", size)
-            images.append(np.asarray(image if image.size == size else image.resize(size, Image.Resampling.BILINEAR)))
+            images.append(
+                np.asarray(image if image.size == size else image.resize(size, Image.Resampling.BILINEAR))
+            )
     return np.stack(images)
 
 
 def pillow(pool: ProcessPoolExecutor, path: Path) -> Array:
     paths = sorted(path.iterdir())
-    return np.concatenate(list(pool.map(decode_images, [paths[at : at + 100] for at in range(0, len(paths), 100)])))
+    return np.concatenate(
+        list(pool.map(decode_images, [paths[at : at + 100] for at in range(0, len(paths), 100)]))
+    )
 
 
 def cases(pool: ProcessPoolExecutor) -> list[Case]:
@@ -118,7 +122,9 @@ def cases(pool: ProcessPoolExecutor) -> list[Case]:
     }
     images: dict[str, Callable[[Path], Array]] = {"Pillow, a process for each core": partial(pillow, pool)}
     return [
-        Case("CSV, 300,000 x 50 floats", "floats.csv", lambda p: table(floats(300_000, 50)).write_csv(p), text),
+        Case(
+            "CSV, 300,000 x 50 floats", "floats.csv", lambda p: table(floats(300_000, 50)).write_csv(p), text
+        ),
         Case("CSV, 60,000 x 784 pixels", "pixels.csv", write_pixels, text),
         Case(
             "Parquet, 500,000 x 64 columns",
@@ -156,7 +162,9 @@ def inspect(binary: Path, path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("binary", type=Path, help="a release build of tangentia")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--only", default="", help="run the inputs whose title holds this text")
@@ -169,9 +177,14 @@ def main() -> None:
             if not path.exists():
                 case.write(path)
             jobs: list[Callable[[], object]] = [partial(inspect, arguments.binary, path)]
-            ours, *theirs = best_seconds(jobs + [partial(read, path) for read in case.peers.values()], arguments.repeats)
+            ours, *theirs = best_seconds(
+                jobs + [partial(read, path) for read in case.peers.values()], arguments.repeats
+            )
             for peer, seconds in zip(case.peers, theirs, strict=True):
-                print(f"| {case.title} | {ours:.3f} s | {peer} | {seconds:.3f} s | {seconds / ours:.2f} |", flush=True)
+                print(
+                    f"| {case.title} | {ours:.3f} s | {peer} | {seconds:.3f} s | {seconds / ours:.2f} |",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -100,7 +100,11 @@ def market_files() -> None:
 
 
 def parquet_files() -> None:
-    table = pd.DataFrame(X, columns=NAMES, index=IDS).astype({"g1": "i4", "g2": "u8", "g3": "f2"}).assign(y=LABELS)
+    table = (
+        pd.DataFrame(X, columns=NAMES, index=IDS)
+        .astype({"g1": "i4", "g2": "u8", "g3": "f2"})
+        .assign(y=LABELS)
+    )
     table.to_parquet(OUT / "plain.parquet", compression="zstd", row_group_size=7)
     small_pages = {"data_page_size": 1, "write_batch_size": 30}
     lists = pa.table({"id": IDS, "vector": list(X), "y": LABELS})
