@@ -146,7 +146,7 @@ fn a_shortlist_keeps_what_sorting_would() {
         sorted.truncate(capacity);
         for cpu in cpus() {
             let mut list = Shortlist::new(capacity);
-            list.offer_all(cpu, scores.row(0), 10);
+            list.offer_all(cpu, scores.map(|score| score - 3.0).row(0), 3.0, 10);
             assert_eq!(list.drain().collect::<Vec<_>>(), sorted);
         }
     }

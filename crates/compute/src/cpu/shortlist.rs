@@ -46,9 +46,9 @@ impl Shortlist {
         }
     }
 
-    /// Offers `scores[i]` under the id `first_id + i`.
-    pub fn offer_all(&mut self, cpu: Cpu, scores: &[f32], first_id: usize) {
-        dispatch!(cpu.level, simd => self.scan(simd, scores, first_id as u32));
+    /// Offers `scores[i] + shift` under the id `first_id + i`.
+    pub fn offer_all(&mut self, cpu: Cpu, scores: &[f32], shift: f32, first_id: usize) {
+        dispatch!(cpu.level, simd => self.scan(simd, scores, shift, first_id as u32));
     }
 
     /// Empties the list, giving its scores and ids, lowest score first.
@@ -66,24 +66,24 @@ impl Shortlist {
     }
 
     #[inline(always)]
-    fn scan<S: Simd>(&mut self, simd: S, scores: &[f32], mut id: u32) {
+    fn scan<S: Simd>(&mut self, simd: S, scores: &[f32], shift: f32, mut id: u32) {
         let lanes = Vector::<S>::LANES;
         let mut strips = scores.chunks_exact(32);
         for strip in &mut strips {
-            let limit = Vector::splat(simd, self.limit);
+            let limit = Vector::splat(simd, self.limit - shift);
             let mut below = 0;
             for first in (0..32).step_by(lanes) {
                 below |= Vector::from_slice(simd, &strip[first..]).0.simd_lt(limit.0).to_bitmask() << first;
             }
             while below != 0 {
                 let lane = below.trailing_zeros();
-                self.offer(strip[lane as usize], id + lane);
+                self.offer(strip[lane as usize] + shift, id + lane);
                 below &= below - 1;
             }
             id += 32;
         }
         for (&score, id) in strips.remainder().iter().zip(id..) {
-            self.offer(score, id);
+            self.offer(score + shift, id);
         }
     }
 }

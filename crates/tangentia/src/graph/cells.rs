@@ -1,9 +1,9 @@
 //! Approximate search: rows are sorted into k-means cells, and each looks only in the cells nearest to it.
 
 use rayon::prelude::*;
-use tangentia_compute::{Cpu, Matrix, Random, Shortlist};
+use tangentia_compute::{Buffer, Cpu, Matrix, Random, Shortlist};
 
-use super::exact::{Block, Exhaustive, load_queries};
+use super::exact::{Block, Exhaustive};
 use crate::cluster::kmeans;
 use crate::prepare::Prepared;
 use crate::{Context, Meter, Result};
@@ -11,9 +11,10 @@ use crate::{Context, Meter, Result};
 /// The most queries in one task. Cells are larger than this only where many rows are the same.
 const QUERIES: usize = 1024;
 
-pub(super) struct Cells {
+pub(super) struct Cells<'a> {
+    points: &'a Prepared,
     centres: Prepared,
-    /// The rows, cell after cell.
+    /// The rows, cell after cell, each less its centre: small numbers lose little to rounding in a product.
     sorted: Prepared,
     /// The row at each place of `sorted`.
     order: Vec<u32>,
@@ -22,9 +23,9 @@ pub(super) struct Cells {
     blocks: Vec<Block>,
 }
 
-impl Cells {
+impl<'a> Cells<'a> {
     pub fn new(
-        points: &Prepared,
+        points: &'a Prepared,
         lift: impl Fn(usize) -> f32,
         random: Random,
         context: &Context,
@@ -43,14 +44,21 @@ impl Cells {
         let cell_of_row = kmeans::assign(&centres, points, &context.stage("sorting rows", rows))?;
         let mut order: Vec<u32> = (0..rows as u32).collect();
         order.sort_by_key(|&row| cell_of_row[row as usize]);
-        let sorted = Prepared::Dense(points.dense().select(order.iter().map(|&row| row as usize)));
+        let mut sorted = points.dense().select(order.iter().map(|&row| row as usize));
+        for (cells, &row) in sorted.iter_rows_mut().zip(&order) {
+            cells
+                .iter_mut()
+                .zip(centres.stored(cell_of_row[row as usize] as usize))
+                .for_each(|(cell, centre)| *cell -= centre);
+        }
+        let sorted = Prepared::Dense(sorted);
         let start = |cell| order.partition_point(|&row| (cell_of_row[row as usize] as usize) < cell);
         let block = |cell| {
             let end = start(cell + 1).min(start(cell) + 32 * rows / count);
             Block::new(&sorted, start(cell)..end, |place| lift(order[place] as usize))
         };
         let blocks = (0..count).map(block).collect();
-        Ok(Self { centres, sorted, order, cell_of_row, blocks })
+        Ok(Self { points, centres, sorted, order, cell_of_row, blocks })
     }
 
     pub fn count(&self) -> usize {
@@ -60,14 +68,14 @@ impl Cells {
     /// For each of a query's `neighbors`, how many cells the query must probe to meet it.
     pub fn probes_needed(
         &self,
-        queries: &Prepared,
+        queries: &[usize],
         neighbors: &[Vec<u32>],
         context: &Context,
     ) -> Result<Vec<usize>> {
         let cells = |query: usize| {
             neighbors[query].iter().map(|&row| self.cell_of_row[row as usize] as usize).collect()
         };
-        Exhaustive::new(&self.centres).ranks(queries, context, cells)
+        Exhaustive::new(&self.centres).ranks(&self.points.select(queries), context, cells)
     }
 
     /// For each row, `finish(row, candidates)` of the `count` nearest rows in its `probes` nearest cells.
@@ -86,8 +94,9 @@ impl Cells {
             first - rows.len()..first
         });
         let found = tasks.collect::<Vec<_>>().into_par_iter().map_init(Search::default, |search, places| {
-            let visits = self.plan(&centres, places.clone(), probes, count);
-            search.run(self, places.clone(), &visits, count);
+            let rows: Vec<usize> = self.order[places.clone()].iter().map(|&row| row as usize).collect();
+            let queries = self.points.select(&rows);
+            search.run(self, queries.dense(), &self.plan(&centres, &queries, probes, count), count);
             meter.advance(places.len())?;
             let result = |(place, list): (usize, &mut Shortlist)| {
                 finish(
@@ -107,14 +116,14 @@ impl Cells {
     fn plan(
         &self,
         centres: &Exhaustive,
-        places: std::ops::Range<usize>,
+        queries: &Prepared,
         probes: usize,
         count: usize,
     ) -> Vec<(usize, Vec<u32>)> {
         // Spare cells serve a row whose nearest ones hold too few rows.
-        let mut nearest = vec![Shortlist::new(probes + 4); places.len()];
-        centres.score(&self.sorted, places, |query, first, scores| {
-            nearest[query].offer_all(Cpu::default(), scores, first)
+        let mut nearest = vec![Shortlist::new(probes + 4); queries.rows()];
+        centres.score(queries, 0..queries.rows(), |query, first, scores| {
+            nearest[query].offer_all(Cpu::default(), scores, 0.0, first)
         });
         let mut visits: Vec<(usize, Vec<u32>)> = (0..self.count()).map(|cell| (cell, Vec::new())).collect();
         let mut closeness = vec![0; self.count()];
@@ -138,30 +147,29 @@ impl Cells {
 #[derive(Default)]
 struct Search {
     lists: Vec<Shortlist>,
-    queries: Matrix,
+    /// -2 times each query less the cell's centre.
+    doubled: Matrix,
     scores: Matrix,
 }
 
 impl Search {
-    fn run(
-        &mut self,
-        cells: &Cells,
-        places: std::ops::Range<usize>,
-        visits: &[(usize, Vec<u32>)],
-        count: usize,
-    ) {
-        let points = cells.sorted.dense();
-        self.lists.resize(self.lists.len().max(places.len()), Shortlist::new(count));
-        for (cell, queries) in visits {
-            let block = &cells.blocks[*cell];
-            load_queries(
-                &mut self.queries,
-                points,
-                queries.iter().map(|&query| places.start + query as usize),
-            );
-            block.score(&mut self.scores, &self.queries, points);
-            for (&query, scores) in queries.iter().zip(self.scores.iter_rows()) {
-                self.lists[query as usize].offer_all(Cpu::default(), scores, block.rows.start);
+    fn run(&mut self, cells: &Cells, queries: &Matrix, visits: &[(usize, Vec<u32>)], count: usize) {
+        let cpu = Cpu::default();
+        self.lists.resize(self.lists.len().max(queries.rows()), Shortlist::new(count));
+        for (cell, visitors) in visits {
+            let (block, centre) = (&cells.blocks[*cell], cells.centres.stored(*cell));
+            self.doubled.reshape(visitors.len(), queries.columns());
+            for (doubled, &query) in self.doubled.iter_rows_mut().zip(visitors) {
+                let gaps = centre.iter().zip(queries.row(query as usize));
+                doubled
+                    .iter_mut()
+                    .zip(gaps)
+                    .for_each(|(doubled, (centre, value))| *doubled = 2.0 * (centre - value));
+            }
+            block.score(&mut self.scores, &self.doubled, cells.sorted.dense());
+            for (&query, scores) in visitors.iter().zip(self.scores.iter_rows()) {
+                let to_centre = cpu.squared_distance(queries.row(query as usize), centre);
+                self.lists[query as usize].offer_all(cpu, scores, to_centre, block.rows.start);
             }
         }
     }

@@ -34,18 +34,6 @@ impl Block {
     }
 }
 
-/// Fills `queries` with -2 times the chosen rows.
-pub(super) fn load_queries(
-    queries: &mut Matrix,
-    points: &Matrix,
-    rows: impl ExactSizeIterator<Item = usize>,
-) {
-    queries.reshape(rows.len(), points.columns());
-    for (query, row) in queries.iter_rows_mut().zip(rows) {
-        query.iter_mut().zip(points.row(row)).for_each(|(cell, value)| *cell = -2.0 * value);
-    }
-}
-
 /// Rows made ready to be searched exhaustively.
 pub(crate) struct Exhaustive<'a> {
     points: &'a Prepared,
@@ -90,8 +78,8 @@ impl<'a> Exhaustive<'a> {
         let mut scores = Matrix::default();
         match (self.points, queries, &self.postings) {
             (Prepared::Dense(points), Prepared::Dense(queries), _) => {
-                let mut doubled = Matrix::default();
-                load_queries(&mut doubled, queries, rows);
+                let mut doubled = queries.select(rows);
+                doubled.padded_mut().iter_mut().for_each(|cell| *cell *= -2.0);
                 for block in &self.blocks {
                     block.score(&mut scores, &doubled, points);
                     scores.iter_rows().enumerate().for_each(|(i, scores)| visit(i, block.rows.start, scores));
@@ -172,7 +160,7 @@ impl<'a> Exhaustive<'a> {
             |lists, task| {
                 let rows = task * size..queries.rows().min((task + 1) * size);
                 self.score(queries, rows.clone(), |i, first, scores| {
-                    lists[i].offer_all(Cpu::default(), scores, first)
+                    lists[i].offer_all(Cpu::default(), scores, 0.0, first)
                 });
                 meter.advance(rows.len())?;
                 Ok(rows.zip(lists).map(|(row, list)| finish(row, list)).collect::<Vec<T>>())

@@ -5,7 +5,7 @@ use tangentia_compute::{Cpu, Matrix, Random, SparseMatrix, Start};
 use super::cells::Cells;
 use super::exact::Exhaustive;
 use crate::prepare::{Components, Precision, Prepared};
-use crate::{Context, Error, Metric, Result};
+use crate::{Context, Error, Meter, Metric, Result};
 
 /// Rows whose true neighbours are found first, to set the effort of the search and to measure its recall.
 const PILOT_ROWS: usize = 192;
@@ -28,7 +28,7 @@ impl Demand {
     /// For a graph that is itself the result.
     pub const FAITHFUL: Self = Self { loss: 0.003, most_probes: 192, exact_within: 4e10 };
     /// For a graph to train on, where a near miss serves as well.
-    pub const TRAINING: Self = Self { loss: 0.04, most_probes: 16, exact_within: 4e9 };
+    pub const TRAINING: Self = Self { loss: 0.08, most_probes: 16, exact_within: 4e9 };
 }
 
 /// The outcome of a search.
@@ -52,25 +52,25 @@ pub(crate) fn nearest(
 ) -> Result<Neighbors> {
     let space = Space::new(points, metric, count);
     let exhaustive = Exhaustive::lifted(points, |row| space.lift(row));
-    // Products round, so a few more are taken and ranked again by their differences.
-    let exact = |queries: &Prepared, rows: &(dyn Fn(usize) -> usize + Sync), stage| {
-        let meter = context.stage(stage, queries.rows());
-        exhaustive.search(queries, count + 3, &meter, |query, list| {
-            space.best(rows(query), &mut list.drain().map(|(_, row)| row))
-        })
-    };
     if exhaustive.cost() > demand.exact_within && points.rows() > 2 * PILOT_ROWS {
         let rows = random.named("pilot").spread(PILOT_ROWS, points.rows());
-        let truth = exact(&points.select(&rows), &|query| rows[query], "sampling neighbours")?;
+        let truth = space.exact(
+            &exhaustive,
+            Some(&rows),
+            &context.stage("sampling neighbours", rows.len()),
+            context,
+        )?;
         let pilot = Pilot { rows, truth, demand };
         if let Some(mut found) = approximate(&space, &pilot, exhaustive.cost(), random, context)? {
             let short: Vec<usize> = (0..found.len()).filter(|&row| found[row].len() < count).collect();
-            let redone = exact(&points.select(&short), &|query| short[query], "lone rows")?;
+            let redone =
+                space.exact(&exhaustive, Some(&short), &context.unobserved().stage("", 0), context)?;
             short.iter().zip(redone).for_each(|(&row, neighbors)| found[row] = neighbors);
             return Ok(Neighbors { recall: Some(pilot.recall(&found)), squared_distances: pack(found) });
         }
     }
-    Ok(Neighbors { squared_distances: pack(exact(points, &|row| row, "neighbours")?), recall: None })
+    let found = space.exact(&exhaustive, None, &context.stage("neighbours", points.rows()), context)?;
+    Ok(Neighbors { squared_distances: pack(found), recall: None })
 }
 
 /// `None` where comparing every pair would cost less.
@@ -101,7 +101,7 @@ fn approximate(
     };
     let cells =
         Cells::new(searched, |row| lifts.get(row).copied().unwrap_or(0.0), random.named("cells"), context)?;
-    let needed = cells.probes_needed(&searched.select(&pilot.rows), &pilot.neighbor_rows(), context)?;
+    let needed = cells.probes_needed(&pilot.rows, &pilot.neighbor_rows(), context)?;
     let probes = pilot.enough(needed).min(pilot.demand.most_probes);
     let scanned = 1.5 * (probes * rows / cells.count() * searched.width()) as f64;
     let candidates = candidates.min(200 * space.count);
@@ -135,6 +135,43 @@ impl<'a> Space<'a> {
 
     fn lift(&self, row: usize) -> f32 {
         self.lifts.get(row).copied().unwrap_or(0.0)
+    }
+
+    /// The true neighbours of the chosen rows, or of all.
+    fn exact(
+        &self,
+        search: &Exhaustive,
+        chosen: Option<&[usize]>,
+        meter: &Meter,
+        context: &Context,
+    ) -> Result<Vec<Found>> {
+        let row = |query: usize| chosen.map_or(query, |rows| rows[query]);
+        let queries = chosen.map(|rows| self.points.select(rows));
+        // Products round, so a few more are taken and ranked again by their differences.
+        let mut found = search.search(
+            queries.as_ref().unwrap_or(self.points),
+            self.count + 3,
+            meter,
+            |query, list| self.best(row(query), &mut list.drain().map(|(_, other)| other)),
+        )?;
+        // Far from the origin, rounding can swamp the distances. Then every row that it may hide is measured.
+        let rounding = |query| 1e-6 * self.points.squared_length(row(query));
+        let reach = |query: usize| found[query].last().map_or(0.0, |&(distance, _)| distance);
+        let unsure: Vec<usize> = (0..found.len())
+            .filter(|&query| reach(query) > 0.0 && rounding(query) > 0.002 * reach(query))
+            .collect();
+        let queries = self.points.select(&unsure.iter().map(|&query| row(query)).collect::<Vec<_>>());
+        let redone =
+            search.with_all_scores(&queries, &context.unobserved().stage("", 0), |index, scores| {
+                let query = unsure[index];
+                let limit = scores[row(query)] + reach(query) + 4.0 * rounding(query);
+                self.best(
+                    row(query),
+                    &mut (0..scores.len() as u32).filter(|&other| scores[other as usize] <= limit),
+                )
+            })?;
+        unsure.iter().zip(redone).for_each(|(&query, neighbors)| found[query] = neighbors);
+        Ok(found)
     }
 
     /// The nearest of the candidates, leaving out the row itself.

@@ -5,9 +5,10 @@ mod plan;
 mod readout;
 mod space;
 mod start;
+mod unfold;
 
 use objective::{Auto, CodeTerms, MapTerms};
-use plan::{Plan, knob};
+use plan::Plan;
 use space::Space;
 use tangentia_compute::{Buffer, Cpu, Matrix, SparseMatrix, Start};
 
@@ -19,13 +20,19 @@ use crate::{Report, Result};
 
 type Layers = Vec<Layer<Matrix>>;
 
+/// Weights against a reconstruction loss that is 1 for a decoder that knows only the mean.
+const CONTRAST_WEIGHT: f64 = 0.05;
+const MAP_WEIGHT: f64 = 0.2;
+const FIRST_REPULSION: f64 = 0.3;
+const LAST_REPULSION: f64 = 55.0;
+
 pub(super) fn learn(job: Job, report: &mut Report) -> Result<Networks> {
     let stages = Stages::new(job, report)?;
     let Stages { plan, space, .. } = &stages;
     let (rows, components) = (space.rows.dense(), plan.components);
     (report.components, report.variance_kept) = (Some(components), Some(space.components.variance_kept()));
 
-    let (passed, gain) = (plan.dims.min(components), knob("pass", 0.5) as f32);
+    let (passed, gain) = (plan.dims.min(components), 0.5);
     let encoder = start::network(
         &[&[components], &plan.encoder_widths[..], &[plan.dims]].concat(),
         passed,
@@ -35,23 +42,20 @@ pub(super) fn learn(job: Job, report: &mut Report) -> Result<Networks> {
     let decoder = start::network(
         &[&[plan.dims], &plan.decoder_widths[..], &[components]].concat(),
         passed,
-        if gain > 0.0 { 1.0 / gain } else { 0.0 },
+        1.0 / gain,
         job.random.named("decoder"),
     );
     let terms = CodeTerms {
         encoder_depth: encoder.len(),
         decoder_depth: decoder.len(),
         error_weights: space.error_weights(),
-        graph_weight: job.config.graph_weight.unwrap_or(1.0) * knob("gw", 0.1),
+        graph_weight: job.config.graph_weight.unwrap_or(1.0) * CONTRAST_WEIGHT,
         noise: stages.noise(),
     };
     let mut layers =
         stages.train(rows, Some(&terms), None, &[encoder, decoder].concat(), plan.code, report)?;
     layers.push(stages.lay_out(&apply(&layers[..terms.encoder_depth], rows), report)?);
-    let map = MapTerms {
-        weight: knob("mw", 0.1),
-        repulsion: [knob("rep3", 1.0) * stages.repulsion(), stages.repulsion()],
-    };
+    let map = MapTerms { weight: MAP_WEIGHT, repulsion: [LAST_REPULSION; 2] };
     let mut encoder = stages.train(rows, Some(&terms), Some(map), &layers, plan.joint, report)?;
     let map = encoder.split_off(terms.encoder_depth + terms.decoder_depth);
     let mut decoder = encoder.split_off(terms.encoder_depth);
@@ -107,10 +111,6 @@ impl<'a> Stages<'a> {
         Ok(Self { job, plan, space, graph })
     }
 
-    fn repulsion(&self) -> f64 {
-        knob("rep", 40.0) * (self.graph.rows() as f64 / 50000.0).powf(knob("repn", 0.0))
-    }
-
     /// Noise about as large as the gaps between rows teaches the encoder the space between them.
     fn noise(&self) -> f64 {
         let (rows, cpu) = (&self.space.rows, Cpu::default());
@@ -120,9 +120,9 @@ impl<'a> Stages<'a> {
             self.job.random.named("gaps").spread(1000, rows.rows()).into_iter().filter_map(gap).collect();
         gaps.sort_by(f32::total_cmp);
         let typical = gaps.get(gaps.len() / 2).map_or(0.0, |&gap| f64::from(gap));
-        knob("noise", 0.2)
-            * (rows.rows() as f64 / 50000.0).powf(-knob("noisen", 0.0))
-            * (3.0 * typical / rows.width() as f64).sqrt()
+        // Fewer rows need more of it; past the size of the gaps it would drown them.
+        let share = (0.25 * (rows.rows() as f64 / 50_000.0).powf(-0.3)).min(1.0);
+        share * (3.0 * typical / rows.width() as f64).sqrt()
     }
 
     fn train(
@@ -143,10 +143,14 @@ impl<'a> Stages<'a> {
 
     /// Trains anchors on frozen codes. Weak repulsion at first keeps groups whole.
     fn lay_out(&self, codes: &Matrix, report: &mut Report) -> Result<Layer<Matrix>> {
-        let anchors =
-            start::map(codes, self.plan.anchors, self.job.random.named("anchors"), self.job.context)?;
-        let terms =
-            MapTerms { weight: 1.0, repulsion: [knob("rep0", 0.3), self.repulsion() * knob("rep3", 1.0)] };
+        let anchors = start::map(
+            codes,
+            &self.graph,
+            self.plan.anchors,
+            self.job.random.named("anchors"),
+            self.job.context,
+        )?;
+        let terms = MapTerms { weight: 1.0, repulsion: [FIRST_REPULSION, LAST_REPULSION] };
         Ok(self.train(codes, None, Some(terms), &[anchors], self.plan.layout, report)?.remove(0))
     }
 

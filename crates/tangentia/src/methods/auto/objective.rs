@@ -2,11 +2,13 @@
 
 use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random, SparseMatrix};
 
-use super::plan::knob;
 use crate::network::formulas::Multiply;
 use crate::network::{Batch, Kind, Layer, Pass};
 use crate::penalty::{Contrast, Layout, Reconstruction};
 use crate::train::Objective;
+
+/// A heavier tail separates groups more, and keeps less of the order within them.
+const KERNEL_TAIL: f64 = 3.0;
 
 /// The layers are the encoder's, then the decoder's, then the map's. Without `code`, `rows` are codes already.
 pub(super) struct Auto<'a, B: Backend> {
@@ -108,7 +110,7 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
                 encoder: Pass::new(backend, &layers[..decoder_start], 2 * pairs),
                 decoder: Pass::new(backend, &layers[decoder_start..map_start], pairs),
                 gradient: backend.zeros(2 * pairs, dims),
-                contrast: Contrast::new(backend, pairs, dims, knob("tail", 4.0)),
+                contrast: Contrast::new(backend, pairs, dims, KERNEL_TAIL),
                 reconstruction: Reconstruction::new(backend, pairs),
             }
         });
@@ -176,12 +178,9 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
     }
 
     fn pace(&self, kind: Kind, tensor: usize) -> f64 {
-        static P: std::sync::OnceLock<[f64; 3]> = std::sync::OnceLock::new();
         match kind {
             // An anchor has far to go: the map is tens of units wide, where a weight is below one.
-            Kind::Anchors { .. } => {
-                P.get_or_init(|| [knob("pc", 2.5), knob("pb", 6.0), knob("pv", 30.0)])[tensor]
-            }
+            Kind::Anchors { .. } => [2.5, 6.0, 30.0][tensor],
             Kind::Dense(_) => 1.0,
         }
     }

@@ -4,9 +4,10 @@ use crate::config::default_dims;
 use crate::train::Schedule;
 use crate::{Config, Effort};
 
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(format!("K_{name}")).map_or(default, |v| v.parse().unwrap())
-}
+const COMPONENTS: usize = 64;
+/// The pairs in a shard are each other's negatives, so this is also their number.
+const PAIRS_PER_SHARD: usize = 64;
+const RATE: f64 = 0.01;
 
 pub(super) struct Plan {
     /// The size of the code that the networks learn. Under `--dims 2` it is inside the model, before the map.
@@ -25,47 +26,31 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(rows: usize, width: usize, config: &Config) -> Self {
         let dims = config.dims.filter(|&dims| dims != 2).unwrap_or(default_dims(width));
-        let (length, units, anchors) = match config.effort {
-            Effort::Fast => (0.35, 128, 256),
-            Effort::Normal => (1.0, 128, 384),
-            Effort::Best => (4.0, 256, 1024),
+        // Steps grow with the root of the rows: a small set needs many passes, and a large one few.
+        let (steps_per_root, batch, encoder, decoder, anchors) = match config.effort {
+            Effort::Fast => (7.0, 128, [128, 128], [96, 160], 256),
+            Effort::Normal => (19.0, 128, [128, 128], [96, 160], 384),
+            Effort::Best => (28.0, 256, [256, 256], [192, 256], 1024),
         };
-        let units = (knob("units", units as f64) as usize).max(4 * dims);
-        let batch = config.batch_size.unwrap_or(knob("batch", 256.0) as usize);
-        let shards = batch.div_ceil(knob("shard", 128.0) as usize).max(if batch >= 64 { 2 } else { 1 });
-        let steps = match config.epochs {
-            Some(epochs) => (epochs * rows).div_ceil(batch) as f64,
-            None => length * knob("len", 12.0) * (rows.max(400) as f64).sqrt(),
+        let steps = steps_per_root * (rows.max(400) as f64).sqrt();
+        let batch = config.batch_size.unwrap_or(batch);
+        let steps = config.epochs.map_or(steps, |epochs| (epochs * rows).div_ceil(batch) as f64);
+        let (shards, rate) = (batch.div_ceil(PAIRS_PER_SHARD), config.learning_rate.unwrap_or(RATE));
+        let schedule = |stage, share: f64, rate, fall, last_rate| {
+            let steps = (share * steps).ceil() as usize;
+            Schedule { stage, steps, shards, rate, fall, last_rate, weight_decay: 0.01 }
         };
-        let rate = config.learning_rate.unwrap_or(knob("lr", 0.01));
-        let schedule = |stage, share: f64, rate, fall, last_rate| Schedule {
-            stage,
-            steps: (share * steps).ceil() as usize,
-            shards,
-            rate,
-            fall,
-            last_rate,
-            weight_decay: knob("wd", 0.01),
-        };
-        let dunits = (knob("dunits", units as f64) as usize).max(4 * dims);
+        let wide_enough = |widths: [usize; 2]| widths.map(|width| width.max(4 * dims)).to_vec();
         Self {
             dims,
-            components: (knob("comps", 64.0) as usize).max(2 * dims).min(width).min(rows),
-            encoder_widths: config.hidden.clone().unwrap_or(vec![units; knob("depth", 2.0) as usize]),
-            decoder_widths: vec![dunits; knob("ddepth", 2.0) as usize],
-            anchors: (knob("anchors", anchors as f64) as usize)
-                .min((rows as f64 / knob("rpa", 2.0)) as usize)
-                .max(2),
+            components: COMPONENTS.max(2 * dims).min(width).min(rows),
+            encoder_widths: config.hidden.clone().unwrap_or_else(|| wide_enough(encoder)),
+            decoder_widths: wide_enough(decoder),
+            anchors: anchors.min(rows / 2).max(2),
             pairs: batch.div_ceil(shards),
-            code: schedule("code", knob("s1", 0.5), rate, knob("f1", 0.5), knob("l1", 0.2)),
-            layout: schedule(
-                "map",
-                knob("s2", 0.4),
-                rate * knob("lr2", 1.0),
-                knob("f2", 0.4),
-                knob("l2", 0.3),
-            ),
-            joint: schedule("code and map", knob("s3", 0.35), rate * knob("lr3", 0.5), knob("f3", 0.9), 0.0),
+            code: schedule("code", 0.35, rate, 0.5, 0.2),
+            layout: schedule("map", 0.55, rate, 0.4, 0.3),
+            joint: schedule("code and map", 0.5, 0.8 * rate, 0.9, 0.0),
         }
     }
 }

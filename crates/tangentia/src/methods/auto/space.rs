@@ -2,12 +2,15 @@
 
 use tangentia_compute::{Buffer, Matrix, SparseMatrix};
 
-use super::plan::knob;
 use crate::graph::{Demand, nearest, neighbor_count};
 use crate::methods::Job;
 use crate::network::{Layer, apply};
 use crate::prepare::{Components, Precision, Prepared, normalise};
 use crate::{Error, GraphSummary, Metric, Report, Result, Row, Scale};
+
+const NEIGHBORS: usize = 5;
+/// Components with less than this share of the variance are hardly damped, so noise is never blown up.
+const WEAK_SHARE: f64 = 0.01;
 
 pub(super) struct Space {
     pub components: Components,
@@ -47,22 +50,14 @@ impl Space {
     /// Each row's neighbours, with their squared distances.
     pub fn graph(&self, job: Job, report: &mut Report) -> Result<SparseMatrix> {
         let Job { training, config, random, context } = job;
-        let count = neighbor_count(config, knob("k", 5.0) as usize, training.rows())?;
+        let count = neighbor_count(config, NEIGHBORS, training.rows())?;
         // Rows of unit length lose different shares of it to the projection, which would make hubs of the shortest.
-        let by_angle =
-            config.metric == Metric::Cosine || training.scaler.steps.unit_rows && knob("ang", 1.0) > 0.0;
+        let by_angle = config.metric == Metric::Cosine || training.scaler.steps.unit_rows;
         let directions = by_angle.then(|| self.directions(job));
         let (points, metric) =
             directions.as_ref().map_or((&self.rows, Metric::Euclidean), |points| (points, Metric::Cosine));
-        let wide = ((count as f64 * knob("wide", 1.0)) as usize).min(training.rows() - 1);
-        let found = nearest(
-            points,
-            metric,
-            wide,
-            Demand { loss: knob("loss", 0.04), ..Demand::TRAINING },
-            random.named("graph"),
-            context,
-        )?;
+        let candidates = (count + 2 * NEIGHBORS).min(training.rows() - 1);
+        let found = nearest(points, metric, candidates, Demand::TRAINING, random.named("graph"), context)?;
         let edges = without_hubs(&found.squared_distances, count);
         report.graph =
             Some(GraphSummary::of(&edges, found.recall, if by_angle { training.zero_rows } else { 0 }));
@@ -75,10 +70,8 @@ impl Space {
         if config.scale != Scale::Standard {
             training.scaler.prepare_dense(Row::Sparse(&[], &[]), zero.row_mut(0));
         }
-        let (mut origin, rows) = (apply(std::slice::from_ref(&self.projection), &zero), self.rows.dense());
-        if knob("ang", 1.0) > 1.0 {
-            origin = origin.map(|_| 0.0);
-        }
+        let (origin, rows) = (apply(std::slice::from_ref(&self.projection), &zero), self.rows.dense());
+
         let mut directions =
             Matrix::from_fn(rows.rows(), rows.columns(), |i, j| rows.row(i)[j] - origin.row(0)[j]);
         directions.iter_rows_mut().for_each(normalise);
@@ -89,17 +82,17 @@ impl Space {
 /// A few strong directions, such as an image's brightness, would otherwise decide every neighbour.
 fn gains(variances: &[f64]) -> Vec<f32> {
     let total: f64 = variances.iter().sum();
-    let damping = |variance: f64| (variance / total + knob("knee", 0.01)).powf(-knob("white", 0.5));
+    let damping = |variance: f64| (variance / total + WEAK_SHARE).sqrt().recip();
     let damped: f64 = variances.iter().map(|&variance| variance * damping(variance)).sum();
     let gain = |variance: f64| (damping(variance) * variances.len() as f64 / damped).sqrt() as f32;
     variances.iter().map(|&variance| if variance > 1e-12 * total { gain(variance) } else { 0.0 }).collect()
 }
 
-/// Keeps the `count` candidates that are nearest for their own surroundings.
+/// Keeps the `count` candidates that are nearest for the density around them. A row in a dense spot
+/// would otherwise be a neighbour of many rows that are not like it.
 fn without_hubs(candidates: &SparseMatrix, count: usize) -> SparseMatrix {
-    let reach: Vec<f32> = (0..candidates.rows())
-        .map(|row| candidates.row(row).1.iter().sum::<f32>().powf(knob_hub()) + 1e-20)
-        .collect();
+    let reach: Vec<f32> =
+        (0..candidates.rows()).map(|row| candidates.row(row).1.iter().sum::<f32>().sqrt() + 1e-20).collect();
     let (mut edges, mut ranked) = (SparseMatrix::new(candidates.rows()), Vec::new());
     for row in 0..candidates.rows() {
         ranked.clear();
@@ -109,8 +102,4 @@ fn without_hubs(candidates: &SparseMatrix, count: usize) -> SparseMatrix {
         edges.end_row();
     }
     edges
-}
-fn knob_hub() -> f32 {
-    static K: std::sync::OnceLock<f32> = std::sync::OnceLock::new();
-    *K.get_or_init(|| knob("hub", 0.5) as f32)
 }

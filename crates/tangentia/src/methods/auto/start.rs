@@ -1,8 +1,8 @@
 //! The layers that training starts from.
 
-use tangentia_compute::{Buffer, Matrix, Random};
+use tangentia_compute::{Buffer, Matrix, Random, SparseMatrix};
 
-use super::plan::knob;
+use super::unfold::unfold;
 use crate::cluster::kmeans;
 use crate::graph::Exhaustive;
 use crate::network::{Activation, Layer, apply};
@@ -13,16 +13,10 @@ use crate::{Context, Result};
 /// So an encoder and a decoder start as PCA. That takes two units for each input: SiLU(x) - SiLU(-x) = x.
 pub(super) fn network(widths: &[usize], passed: usize, gain: f32, random: Random) -> Vec<Layer<Matrix>> {
     let last = widths.len() - 2;
-    let passed = if gain == 0.0 {
-        0
-    } else {
-        widths[1..=last].iter().fold(passed, |passed, width| passed.min(width / 2))
-    };
+    let passed = widths[1..=last].iter().fold(passed, |passed, width| passed.min(width / 2));
     let layer = |(index, pair): (usize, &[usize])| {
         let activation = if index == last { Activation::Linear } else { Activation::Silu };
-        let reach = (if index == last && passed > 0 { knob("lastinit", 0.3) } else { knob("init", 1.0) })
-            as f32
-            / (pair[0] as f32).sqrt();
+        let reach = if index == last { 0.3 } else { 1.0 } / (pair[0] as f32).sqrt();
         let mut layer = Layer::random(activation, pair[0], pair[1], reach, random.child(index));
         let units = |value: usize, is_hidden| {
             if is_hidden { vec![(2 * value, 1.0), (2 * value + 1, -1.0)] } else { vec![(value, 1.0)] }
@@ -83,24 +77,34 @@ impl Spread {
     }
 }
 
-/// Anchors among the codes, placed on the map by their first two principal components.
-pub(super) fn map(codes: &Matrix, count: usize, random: Random, context: &Context) -> Result<Layer<Matrix>> {
-    let Spread { centres, gain, .. } = Spread::new(codes, count, knob("sharp", 1.2), random, context)?;
-    let axes = centres.columns().min(2);
-    let components = Components::of(
-        &Prepared::Dense(centres.clone()),
-        axes,
-        Precision::Fine,
-        random,
-        &context.unobserved(),
-    )?;
-    let scale = (knob("spread", 2.0) / components.variances[0].sqrt().max(1e-30)) as f32;
-    let scores = apply(&[components.projection(|_| scale)], &centres);
+/// Anchors among the codes, with their first places on the map.
+pub(super) fn map(
+    codes: &Matrix,
+    graph: &SparseMatrix,
+    count: usize,
+    random: Random,
+    context: &Context,
+) -> Result<Layer<Matrix>> {
+    let Spread { centres, gain, .. } = Spread::new(codes, count, 1.3, random, context)?;
+    let (anchors, context) = (Prepared::Dense(centres), context.unobserved());
+    let components = Components::of(&anchors, anchors.width().min(2), Precision::Fine, random, &context)?;
+    let scores = apply(&[components.projection(|_| 1.0)], anchors.dense());
     // A little jitter lets points that start on a line leave it.
-    let position = |i, j| {
-        scores.row(i).get(j).copied().unwrap_or(0.0) + 0.01 * random.named("jitter").child(i).signed(j)
-    };
-    Ok(Layer::anchors(&centres, gain, &Matrix::from_fn(centres.rows(), 2, position)))
+    let jitter =
+        |i, j| 0.01 * components.variances[0].sqrt() as f32 * random.named("jitter").child(i).signed(j);
+    let flat = Matrix::from_fn(anchors.rows(), 2, |i, j| {
+        scores.row(i).get(j).copied().unwrap_or(0.0) + jitter(i, j)
+    });
+
+    let rows = random.named("edges").spread(8 * count, codes.rows());
+    let edges = rows.iter().flat_map(|&row| graph.row_entries(row).map(move |(other, _)| other));
+    let ends: Vec<usize> = rows.iter().copied().chain(edges).collect();
+    let ends =
+        kmeans::assign(&anchors, &Prepared::Dense(codes.select(ends.into_iter())), &context.stage("", 0))?;
+    let (own, others) = ends.split_at(rows.len());
+    let own =
+        rows.iter().zip(own).flat_map(|(&row, &anchor)| std::iter::repeat_n(anchor, graph.row(row).0.len()));
+    Ok(Layer::anchors(anchors.dense(), gain, &unfold(&flat, own.zip(others.iter().copied()))))
 }
 
 /// The way back from the map: anchors on it, each with the mean code of its rows.

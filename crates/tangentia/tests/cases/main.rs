@@ -1,0 +1,11 @@
+//! The library's promises, through its public interface. One binary, because linking is slow.
+
+mod awkward;
+mod common;
+mod decoding;
+mod function;
+mod graph;
+mod oracles;
+mod running;
+mod scaling;
+mod storage;

@@ -1,0 +1,60 @@
+//! Results against scikit-learn's and SciPy's, which `scripts/oracles.py` stores in `oracles.json`.
+
+use serde_json::Value;
+use tangentia::ndarray::Array2;
+use tangentia::{Config, Context, Labelled, Method, Scale};
+
+use crate::common::*;
+
+pub fn oracle(name: &str) -> Value {
+    serde_json::from_str::<Value>(include_str!("oracles.json")).unwrap()[name].take()
+}
+
+pub fn matrix(value: &Value) -> Array2<f32> {
+    let rows: Vec<Vec<f32>> = serde_json::from_value(value.clone()).unwrap();
+    Array2::from_shape_vec((rows.len(), rows[0].len()), rows.concat()).unwrap()
+}
+
+fn labels(value: &Value) -> Vec<Option<String>> {
+    value.as_array().unwrap().iter().map(|label| Some(label.to_string())).collect()
+}
+
+#[test]
+fn pca_and_every_score_match_scikit_learn() {
+    let oracle = oracle("evaluate");
+    let (train, test) = (matrix(&oracle["train"]), matrix(&oracle["test"]));
+    let model = fit(
+        &train,
+        &Config { method: Method::Pca, dims: Some(3), scale: Scale::Standard, ..Config::default() },
+    );
+    assert!(largest(&(model.embed(test.view()).unwrap() - matrix(&oracle["codes"]))) < 1e-3);
+
+    let (train_labels, test_labels) = (labels(&oracle["train_labels"]), labels(&oracle["test_labels"]));
+    let data = Labelled { rows: &test.view().into(), labels: Some(&test_labels) };
+    let reference = Labelled { rows: &train.view().into(), labels: Some(&train_labels) };
+    let found = tangentia::evaluate(&model, data, Some(reference), &Context::default()).unwrap();
+    assert_eq!((&found.pca, found.leave_one_out), (&found.code, false));
+    for (name, expected) in oracle["scores"].as_object().unwrap() {
+        let score = serde_json::json!(found.code)[name].as_f64().unwrap();
+        assert!((score - expected.as_f64().unwrap()).abs() < 1e-4, "{name}: {score} against {expected}");
+    }
+    let alone = scores(&model, &test, &test_labels);
+    assert!(
+        alone.leave_one_out
+            && (alone.code.knn_accuracy.unwrap() - oracle["leave_one_out"].as_f64().unwrap()).abs() < 1e-9
+    );
+}
+
+#[test]
+fn the_randomised_solver_finds_known_components() {
+    // Cosines of different frequencies are orthogonal, so the variances are known exactly.
+    let wave = |place: usize, count: usize, k: usize| {
+        (std::f32::consts::PI * (place as f32 + 0.5) * (k + 1) as f32 / count as f32).cos()
+    };
+    let scores = Array2::from_shape_fn((300, 150), |(i, k)| wave(i, 300, k) / (k + 1) as f32);
+    let rows = scores.dot(&Array2::from_shape_fn((150, 400), |(k, j)| wave(j, 400, k) / 200f32.sqrt())) + 5.0;
+    let codes = fit(&rows, &Config { method: Method::Pca, scale: Scale::None, ..Config::default() })
+        .embed(rows.view())
+        .unwrap();
+    assert!(codes.indexed_iter().all(|(place, code)| (code.abs() - scores[place].abs()).abs() < 1e-3));
+}
