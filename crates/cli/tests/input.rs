@@ -128,6 +128,7 @@ fn a_test_file_gives_the_same_bits_with_or_without_its_labels_and_header() {
         let other_labels = table("nabczy", true).replace(",1\n", ",2\n");
         for file in [table("nabczy", false), table("nabcz", true), table("nabcz", false), other_labels] {
             let output = folder.embed(&file).unwrap();
+            assert_eq!(folder.run("embed m.model - --labels 6 -o -", &file).unwrap(), output);
             assert!(output.lines().skip(1).eq(expected.lines().skip(1)), "{file}");
         }
     }

@@ -87,7 +87,12 @@ fn by_id(
     rows: usize,
     summary: &mut ReadSummary,
 ) -> Result<Vec<String>> {
-    records.retain(|record| record.iter().any(|cell| !cell.trim().is_empty()));
+    let is_header =
+        |record: &Vec<String>| record.iter().any(|cell| LABEL_HEADERS.contains(&fold(cell).as_str()));
+    let is_id = |cell: &String| ids.is_some_and(|ids| ids.values.contains(cell));
+    let titles = records.iter().take(10).take_while(|record| !record.iter().any(is_id));
+    records
+        .drain(..titles.enumerate().filter(|(_, record)| is_header(record)).last().map_or(0, |(at, _)| at));
     let header: Vec<_> = records.first().into_iter().flatten().map(|cell| fold(cell)).collect();
     let find = |names: &[&str]| names.iter().find_map(|name| header.iter().position(|cell| cell == name));
     let id_name = ids.map_or(String::new(), |ids| fold(&ids.name));

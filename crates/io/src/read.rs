@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use tangentia::{Context, Dataset, Result, Rows, Schema};
+use tangentia::{Column, Context, Dataset, Result, Rows, Schema};
 
 use crate::batch::append;
 use crate::columns::names::twins;
@@ -117,11 +117,21 @@ pub fn stream(
     context: &Context,
     visit: &mut dyn FnMut(Block) -> Result<()>,
 ) -> Result<ReadSummary> {
+    // Nothing here uses labels, so a file need not have the column that a script always names.
+    let labels = options.labels.clone().filter(|name| !is_labels_of(expected, name));
+    let options = &ReadOptions { labels, ..options.clone() };
     let job = Job { options, expected: Some(expected), context };
     let pipeline = Pipeline::run(paths, job, false, &mut |pipeline, part| {
         visit_blocks(Block { rows: pipeline.features(part.numbers), carried: part.carried }, context, visit)
     })?;
     Ok(pipeline.summary)
+}
+
+/// Whether `name`, a header or a number from 1, is the column that held the labels in training.
+fn is_labels_of(schema: &Schema, name: &str) -> bool {
+    let is_numbered = |column: &&Column| name.parse() == Ok(column.position + 1);
+    let by_number = schema.layout.columns.iter().find(is_numbered).map(|column| column.name.as_str());
+    schema.layout.labels.as_deref().is_some_and(|labels| labels == name || Some(labels) == by_number)
 }
 
 /// Hands `all` to `visit` in blocks of at most [`BLOCK_ROWS`].

@@ -41,6 +41,9 @@ pub fn bind(source: &Source, schema: &Schema, job: Job, summary: &mut ReadSummar
         let columns = if is_named {
             by_name(source, &names, schema, &origins, job, summary)?
         } else {
+            if schema.names.is_some() != source.names.is_some() {
+                summary.note("columns are matched by position, since only one side has names".to_owned());
+            }
             let mut aside: HashSet<_> = names.many("--drop", &options.drop)?.into_iter().collect();
             aside.extend(labels.into_iter().chain(id));
             let chosen = names.many("--columns", &options.columns)?;
@@ -103,7 +106,9 @@ fn by_name(
     let (number, which) = (count(lacking.len(), "column"), list(&lacking));
     if lacking.len() == features().count() {
         let present = list(source.names.iter().flatten());
-        refuse!("it has none of the training columns ({which}); its own are {present}");
+        refuse!(
+            "it has none of the training columns ({which}); its own are {present}. Rename them, or match by position with --header no --skip-lines 1"
+        );
     } else if !lacking.is_empty() && job.options.missing_columns != Some(Missing::Fill) {
         refuse!("it lacks {number} of the training data: {which}; --missing-columns fill goes on without");
     } else if !lacking.is_empty() {

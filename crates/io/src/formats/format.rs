@@ -122,6 +122,7 @@ pub fn detect(input: &Input, options: &ReadOptions) -> Result<Format> {
     Ok(match extension.as_str() {
         _ if text.get(..14).is_some_and(|start| start.eq_ignore_ascii_case("%%MatrixMarket")) => Format::Mtx,
         _ if images::is_image(&input.path) => Format::Images,
+        "mtx" => Format::Mtx,
         "parquet" => Format::Parquet,
         "h5" | "hdf5" | "h5ad" => Format::Hdf5,
         "mat" if is_binary => Format::Mat,

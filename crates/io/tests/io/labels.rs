@@ -20,6 +20,7 @@ fn labels_follow_the_rows_or_are_joined_by_id() {
         ("species\na\n\"b,c\"\n1.0\n", ["a", "b,c", "1"]),
         ("id,label\nx,c\n007,a\n", ["a", "", "c"]),
         ("Label;note;ID\nb;;7\n", ["", "b", ""]),
+        ("sep=,\nFrom the lab,\nlabel,\nlabel,id\nb,7\n", ["", "b", ""]),
         ("x\tc\n7\tb\n", ["", "b", "c"]),
     ] {
         assert_eq!(labels(&labelled(file).unwrap()), expected, "{file:?}");

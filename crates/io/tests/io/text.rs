@@ -50,11 +50,20 @@ fn a_first_row_of_data_is_kept() {
         ("\" 1 2\nthe 3 4\n", "1 2; 3 4"),
         ("A title\n\n1,2,3\n", "1 2 3"),
         ("3.5\n", "3.5"),
+        ("Jan 15, 2024\t1.5\t20\nFeb 20, 2024\t2.5\t30\n", "1.5 20; 2.5 30"),
+        ("1,5 2,5\n3,5 4\n", "1.5 2.5; 3.5 4"),
     ] {
         assert_eq!(train_on(file, &options!()).map(|table| shown(&table)).unwrap(), rows, "{file:?}");
     }
     let words = train_on("p,x\ne,x\np,b\n", &options!(categorical: words("all"))).unwrap();
     assert_eq!(shown(&words), "0 1 0 1; 1 0 0 1; 0 1 1 0");
+}
+
+#[test]
+fn separators_inside_text_do_not_split_it() {
+    for file in ["day\tn\nJan 15, 2024\t1\nFeb 20, 2024\t2\n", "n,tags\n1,a;1000\n2,b;2000\n"] {
+        assert_eq!(shown(&train_on(file, &options!()).unwrap()), "1; 2", "{file:?}");
+    }
 }
 
 #[test]

@@ -11,8 +11,8 @@ use crate::source::Kind;
 use crate::summary::quoted;
 use crate::{Decimal, refuse};
 
-/// In a tie the first wins, so the one that is rarest inside cells comes first.
-const DELIMITERS: [u8; 5] = [b'\t', b';', b',', b'|', SPACES];
+/// Each with a weight for how seldom it stands inside a cell. In a tie the first wins.
+const DELIMITERS: [(u8, usize); 5] = [(b'\t', 6), (b';', 6), (b'|', 4), (b',', 3), (SPACES, 2)];
 
 /// One of the first records that are not blank.
 pub struct Record {
@@ -105,21 +105,29 @@ pub fn delimiter_name(delimiter: u8) -> String {
     }
 }
 
-/// The delimiter that finds the most digits in whole numbers, in rows of one width. `1,5;2,5` has six such
-/// characters with a semicolon, and two with a comma.
+/// The delimiter that finds the most characters of numbers in rows of one width, best under a header of that
+/// width. `1,5;2,5` has six such characters with a semicolon, and two with a comma.
 pub fn find_delimiter(text: &[u8]) -> u8 {
-    let score = |delimiter: u8| {
+    let score = |(delimiter, weight): (u8, usize)| {
         let records = Sample::take(text, delimiter, 0, false, 1 << 14).records;
         let width = usual_width(&records);
         let regular: Vec<_> = records.iter().filter(|record| record.cells.len() == width).collect();
         let numbers = regular.iter().flat_map(|record| &record.cells).filter(|cell| is_any_number(cell));
         let digits: usize = numbers.map(|cell| cell.trim().len()).sum();
+        let above_numbers = records.iter().take_while(|record| !record.has_number()).last();
+        let bonus = if above_numbers.is_some_and(|header| header.cells.len() == width && !header.is_comment())
+        {
+            16
+        } else {
+            1
+        };
         // Words and numbers inside text cells are split by spaces too, but seldom evenly.
         let needed = if delimiter == SPACES { records.len() / 2 } else { records.len() / 4 };
-        (width > 1 && regular.len() > needed).then_some((digits, if digits == 0 { regular.len() } else { 0 }))
+        let score = (digits * weight * bonus, if digits == 0 { regular.len() } else { 0 });
+        (width > 1 && regular.len() > needed).then_some((delimiter, score))
     };
-    let best = DELIMITERS.into_iter().rev().max_by_key(|&delimiter| score(delimiter));
-    best.filter(|&best| score(best).is_some()).unwrap_or(b',')
+    let best = DELIMITERS.into_iter().rev().filter_map(score).max_by_key(|&(_, score)| score);
+    best.map_or(b',', |(delimiter, _)| delimiter)
 }
 
 /// The mark that more cells need, if any has one. Where each mark could also group thousands, it is for the

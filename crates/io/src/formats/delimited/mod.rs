@@ -124,7 +124,7 @@ fn take_sample(lines: &mut Lines, options: &ReadOptions, is_text: bool) -> Resul
     }
 }
 
-/// The cells of every line of a small side file, which has one column unless all of its lines are split alike.
+/// The cells of every line of a small side file, which has one column unless its lines are all split.
 pub fn records(input: Input, options: &ReadOptions) -> Result<Vec<Vec<String>>> {
     let text = input.lines(options)?.join("\n") + "\n";
     let split = |delimiter| {
@@ -136,10 +136,12 @@ pub fn records(input: Input, options: &ReadOptions) -> Result<Vec<Vec<String>>> 
         }
         records
     };
-    let is_table = |records: &Vec<Vec<String>>| {
-        let mut filled = records.iter().filter(|cells| cells.iter().any(|cell| !cell.trim().is_empty()));
-        filled.clone().all(|cells| cells.len() > 1)
-            && filled.any(|cells| !cells[1..].concat().trim().is_empty())
+    // Titles above a table are not split.
+    let as_table = |mut records: Vec<Vec<String>>| {
+        records.retain(|cells| !cells.concat().trim().is_empty());
+        let rows = records.split_off(records.iter().take_while(|cells| cells.len() == 1).count());
+        let has_second = rows.iter().any(|cells| !cells[1..].concat().trim().is_empty());
+        (has_second && rows.len() > records.len() && rows.iter().all(|cells| cells.len() > 1)).then_some(rows)
     };
-    Ok([b'\t', b';', b','].into_iter().map(split).find(is_table).unwrap_or_else(|| split(0)))
+    Ok([b'\t', b';', b','].into_iter().map(split).find_map(as_table).unwrap_or_else(|| split(0)))
 }

@@ -4,7 +4,7 @@ use std::io::{self, Cursor, Read};
 use std::ops::Range;
 
 use hdf5_pure::{Dataset, Datatype, DatatypeByteOrder};
-use tangentia::Result;
+use tangentia::{Error, Result};
 
 use crate::formats::array::{Array, BATCH_BYTES, product, shape_text};
 use crate::formats::element::{Element, Scalar};
@@ -14,11 +14,19 @@ use crate::refuse;
 /// Deflate packs about 1,030 bytes into one at best.
 const MAX_EXPANSION: usize = 1100;
 
+/// The decoder knows neither plug-in filters nor the chunk layout that HDF5 2.0 can be asked to write.
+fn unsupported(cause: hdf5_pure::Error) -> String {
+    format!(
+        "{cause}; unless it is damaged, save it with gzip or no compression, and without libver=\"latest\""
+    )
+}
+
 /// The shape of a dataset, if the file of `file_size` bytes could hold it.
 pub fn checked_shape(dataset: &Dataset, file_size: u64) -> Result<Vec<usize>> {
     let lengths = |shape: Vec<u64>| shape.into_iter().map(|length| length as usize).collect::<Vec<_>>();
     let shape = lengths(dataset.shape().map_err(damaged)?);
-    let chunk = lengths(dataset.chunk_shape().map_err(damaged)?.unwrap_or_default());
+    let chunk =
+        lengths(dataset.chunk_shape().map_err(|cause| Error::Data(unsupported(cause)))?.unwrap_or_default());
     let size = dataset.element_size().map_err(damaged)? as usize;
     for declared in [&shape, &chunk] {
         if product(declared).saturating_mul(size.max(1)) > MAX_EXPANSION * file_size as usize {
@@ -88,7 +96,7 @@ impl Read for Raw {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.block.position() as usize == self.block.get_ref().len() && !self.rows.is_empty() {
             let block = self.dataset.read_raw_rows(self.rows.start as u64, self.step as u64);
-            let mut block = block.map_err(io::Error::other)?;
+            let mut block = block.map_err(|cause| io::Error::other(unsupported(cause)))?;
             if self.part.len() < self.record {
                 block = block
                     .chunks_exact(self.record)
