@@ -77,7 +77,7 @@ def pandas_csv(engine: Any, path: Path) -> Array:
 def polars_csv(path: Path) -> Array:
     with path.open() as file:
         schema = dict.fromkeys(file.readline().strip().split(","), pl.Float32)
-    return pl.read_csv(path, schema=schema).to_numpy(order="c")
+    return np.asarray(pl.read_csv(path, schema=schema).to_numpy(order="c"))
 
 
 def arrow_columns(path: Path) -> Array:
@@ -150,6 +150,8 @@ def best_seconds(jobs: list[Callable[[], object]], repeats: int) -> list[float]:
     best = [float("inf")] * len(jobs)
     for _ in range(repeats):
         for at, job in enumerate(jobs):
+            # Otherwise pyarrow reuses the pages of its last run, which a first read cannot.
+            pa.default_memory_pool().release_unused()
             start = time.perf_counter()
             job()
             best[at] = min(best[at], time.perf_counter() - start)

@@ -120,6 +120,10 @@ fn faults_name_their_place() {
     ] {
         assert_refused(train_on(file, &options!()), &parts);
     }
+    assert_refused(
+        train_on(format!("0,1,2\n{}", "4,5,6\n".repeat(10)), &options!()),
+        &["line 1", "--header yes"],
+    );
     let strict = options!(missing: Some(Missing::Error));
     assert_refused(train_on("a,b\n1,2\n3,?\n", &strict), &["row 2, column b", "--missing fill"]);
 }

@@ -229,23 +229,24 @@ impl<'a> Rows<'a> {
             .filter(|c| is_any_number(c))
             .zip(0..)
             .all(|(c, n): (_, u32)| c == n.to_string());
-        let has_fractions =
-            below.iter().all(|record| self.measures(record).any(|cell| cell.contains(['.', ','])));
+        let is_fraction = |cell: &str| cell.contains(['.', ',', 'e']);
+        let has_fractions = below.iter().all(|record| self.measures(record).all(is_fraction));
         let is_alone =
             |test: &dyn Fn(&[f64]) -> bool| test(&values) && !below.iter().any(|r| test(&self.numbers(r)));
         let has_words = self.words(record) > 0 || record.cells[0].trim().is_empty();
         let is_series = values.len() >= 5 || values.len() >= 3 && values[0] >= 100.0;
+        let is_numbered = counts_from_zero && values.len() > 1;
+        let is_header = has_index && below.len() > 1
+            || is_numbered && (has_fractions || has_words || values.len() > 3 && is_alone(&steps_evenly))
+            || is_series && has_words && is_alone(&rises);
+        let is_unclear = is_numbered && below.len() >= 10 && is_alone(&|other| other == values)
+            || is_series && is_alone(&steps_evenly)
+            || values.len() >= 12 && below.len() > 1 && is_alone(&rises);
         if below.is_empty() {
             Ok(None)
-        } else if has_index && below.len() > 1
-            || counts_from_zero && values.len() > 1 && (has_fractions || has_words)
-            || counts_from_zero && values.len() > 3 && is_alone(&steps_evenly)
-            || has_words && is_series && is_alone(&rises)
-        {
+        } else if is_header {
             Ok(Some(at))
-        } else if is_series
-            && (is_alone(&steps_evenly) || values.len() >= 12 && below.len() > 1 && is_alone(&rises))
-        {
+        } else if is_unclear {
             let start = quoted(&record.cells.join(" "));
             refuse!("line {}, {start}, may be names or data; pass --header yes or --header no", record.line)
         } else {

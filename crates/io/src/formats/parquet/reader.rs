@@ -128,7 +128,7 @@ impl Reader for ParquetReader {
             }
             self.open_group(request)?;
         }
-        let rows = (BATCH_BYTES / self.matrix.width()).clamp(64, 1 << 16).min(self.left);
+        let rows = (BATCH_BYTES / 4 / self.matrix.width()).clamp(64, 1 << 16).min(self.left);
         let (context, markers) = (&request.context, &self.markers);
         let (numbers, texts) = rayon::join(
             || in_parallel(&mut self.numbers, |column| guard(context, || column.numbers(rows, markers))),
