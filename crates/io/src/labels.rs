@@ -113,8 +113,8 @@ fn by_id(
             return Ok(body.iter().map(|record| cell(record, label_column)).collect());
         }
         refuse!(
-            "it has several columns, so its labels are joined by id, but the data has no id; name that column \
-             with --id, or put quotes around labels that hold a separator"
+            "it has several columns, so its labels are joined by id, but the data has no id; name that \
+             column with --id, or put quotes around labels that hold a separator"
         );
     };
     let mut by_id = HashMap::new();

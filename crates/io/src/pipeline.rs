@@ -35,7 +35,7 @@ pub struct Pipeline<'a> {
 }
 
 impl<'a> Pipeline<'a> {
-    /// Reads every file. Without a model, the first one decides the schema. `keeps_all` allows a part of any size.
+    /// Reads every file. Without a model, the first one decides the schema. `keeps_all` allows parts of any size.
     pub fn run(
         paths: &[PathBuf],
         job: Job<'a>,

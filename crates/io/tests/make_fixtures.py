@@ -76,7 +76,7 @@ def hdf5_files() -> None:
     data.write_h5ad(OUT / "new.h5ad")
     with h5py.File(OUT / "old.h5ad", "w", libver="v108") as file:
         file["X"] = X
-        file["obs"] = np.array(list(zip(IDS, CODES)), [("index", "S4"), ("y", "i1")])
+        file["obs"] = np.array(list(zip(IDS, CODES, strict=True)), [("index", "S4"), ("y", "i1")])
         file["var"] = np.array([(name,) for name in NAMES], [("index", "S2")])
         file["obsm"] = np.array([(row,) for row in X[:, :2]], [("X_pca", "f4", 2)])
         file["uns/y_categories"] = np.array([label.encode() for label in LABELS[:3]])
@@ -132,7 +132,7 @@ def workbook() -> None:
     sheet = book.create_sheet("Data")
     for row in [[None, "Survey"], [], [None, "name", *NAMES, "y", "day"]]:
         sheet.append(row)
-    for name, values, label in zip(IDS, X.tolist(), LABELS):
+    for name, values, label in zip(IDS, X.tolist(), LABELS, strict=True):
         sheet.append([None, name, *values, label, datetime.date(2024, 2, 29)])
     book.save(OUT / "book.xlsx")
 

@@ -107,7 +107,8 @@ fn by_name(
     if lacking.len() == features().count() {
         let present = list(source.names.iter().flatten());
         refuse!(
-            "it has none of the training columns ({which}); its own are {present}. Rename them, or match by position with --header no --skip-lines 1"
+            "it has none of the training columns ({which}); its own are {present}. Rename them, or match \
+             by position with --header no --skip-lines 1"
         );
     } else if !lacking.is_empty() && job.options.missing_columns != Some(Missing::Fill) {
         refuse!("it lacks {number} of the training data: {which}; --missing-columns fill goes on without");
@@ -129,7 +130,10 @@ fn by_position(
     carry: &[usize],
     chosen: &[usize],
 ) -> Result<Vec<Option<usize>>> {
-    let is_label = |origin: &Origin| matches!(origin, Origin::Listed(column) if Some(&column.name) == schema.layout.labels.as_ref());
+    let is_label = |origin: &Origin| match origin {
+        Origin::Listed(column) => Some(&column.name) == schema.layout.labels.as_ref(),
+        Origin::Number(_) => false,
+    };
     let lay = |has: &dyn Fn(&Origin) -> bool, columns: &[usize]| {
         let mut columns = columns.iter().copied();
         let laid =

@@ -124,7 +124,10 @@ impl Categories {
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.columns.iter().filter(|coded| coded.unseen > 0).map(|coded| {
             let (cells, example) = (count(coded.unseen, "cell"), quoted(&coded.first_unseen));
-            format!("column {}: {cells} with a value that training never saw, such as {example}, coded as all zeros", coded.name)
+            format!(
+                "column {}: {cells} with a value that training never saw, such as {example}, coded as zeros",
+                coded.name
+            )
         })
     }
 }

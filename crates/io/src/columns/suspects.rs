@@ -52,7 +52,8 @@ pub fn suspects(rows: &Rows, schema: &Schema) -> Vec<String> {
         let name = schema.feature_name(feature);
         let word = if schema.names.is_some() { &name } else { &name[1..] };
         Some(format!(
-            "column {word} looks like {what} but is used as a feature; {option} {word} or --drop {word} takes it out"
+            "column {word} looks like {what} but is used as a feature; {option} {word} or --drop {word} \
+             takes it out"
         ))
     };
     (0..width).filter_map(warning).take(5).collect()

@@ -78,7 +78,8 @@ fn contents(folder: &Path, job: Job) -> Result<Vec<PathBuf>> {
         }
         _ if files.is_empty() => refuse!("the folder is empty"),
         _ => refuse!(
-            "it is no folder of images, of Parquet parts or of one 10x matrix; name the files to read, from {}",
+            "it is no folder of images, of Parquet parts or of one 10x matrix; name the files to read, \
+             from {}",
             list(files.iter().map(|path| name(path)))
         ),
     }

@@ -127,7 +127,8 @@ pub fn detect(input: &Input, options: &ReadOptions) -> Result<Format> {
         "h5" | "hdf5" | "h5ad" => Format::Hdf5,
         "mat" if is_binary => Format::Mat,
         _ if is_binary => refuse!(
-            "it is in no format that can be read; save it as CSV, Parquet or .npy, or pass --format or --encoding"
+            "it is in no format that can be read; save it as CSV, Parquet or .npy, or pass --format or \
+             --encoding"
         ),
         "svm" | "libsvm" | "svmlight" => Format::Svmlight,
         _ if svmlight::recognises(&text) => Format::Svmlight,

@@ -40,7 +40,7 @@ pub fn open(mut bytes: Stream) -> Result<Array> {
     })
 }
 
-/// Opens a .npy file on its own. If it is a plain file of floats, all threads can copy it straight into place.
+/// Opens a .npy file on its own. All threads copy a plain file of floats straight into place.
 pub fn open_file(input: Input, job: Job) -> Result<Source> {
     let (start, is_plain) = (data_start(&input.head), input.size.is_some());
     let (file, bytes): (_, Stream) = match is_plain {
@@ -110,7 +110,8 @@ fn read_header(bytes: &mut Stream) -> Result<NpyHeader> {
     }
     if text.windows(3).any(|letters| letters == b"'|O") {
         refuse!(
-            "it holds pickled Python objects, which are never loaded; save it after .astype(float) or .astype(str)"
+            "it holds pickled Python objects, which are never loaded; save it after .astype(float) or \
+             .astype(str)"
         );
     }
     // Python 2 wrote lengths as 3L.

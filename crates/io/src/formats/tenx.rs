@@ -45,8 +45,8 @@ pub fn name(mut source: Source, genes: Vec<String>, barcodes: Vec<String>) -> Re
     if [source.width, cells] != [genes.len(), barcodes.len()] {
         let (width, genes, barcodes) = (source.width, genes.len(), barcodes.len());
         refuse!(
-            "its matrix is {width} genes by {cells} cells, but {genes} genes and {barcodes} barcodes are named; \
-             --format mtx reads a matrix alone"
+            "its matrix is {width} genes by {cells} cells, but {genes} genes and {barcodes} barcodes are \
+             named; --format mtx reads a matrix alone"
         );
     }
     source.names = Some(genes);

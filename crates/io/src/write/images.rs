@@ -28,7 +28,8 @@ impl Images {
         let is_drawable = |shape: &ImageShape| shape.size() == width && shape.channels <= 4;
         let Some(shape) = model.and_then(|schema| schema.image).filter(is_drawable) else {
             return Err(Error::Config(format!(
-                "{}: a folder takes images, and these rows are none; write a .csv file, or fit with --image-shape",
+                "{}: a folder takes images, and these rows are none; write a .csv file, or fit with \
+                 --image-shape",
                 path.display()
             )));
         };

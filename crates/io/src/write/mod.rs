@@ -51,8 +51,8 @@ impl Writer {
             "npy" => Box::new(npy::Npy::create(path)?),
             _ => {
                 return Err(Error::Config(format!(
-                    "{}: the extension picks the format; use .csv, .tsv, .parquet, .xlsx or .npy, - for standard \
-                     output, or a folder that ends in / for images",
+                    "{}: the extension picks the format; use .csv, .tsv, .parquet, .xlsx or .npy, - for \
+                     standard output, or a folder that ends in / for images",
                     path.display()
                 )));
             }

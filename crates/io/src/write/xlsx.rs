@@ -33,7 +33,8 @@ impl Xlsx {
         if self.rows == MAX_ROWS || texts.len() + values.len() > MAX_COLUMNS {
             let path = self.path.display();
             return Err(Error::Data(format!(
-                "{path}: a workbook holds up to {MAX_ROWS} rows of {MAX_COLUMNS} columns; write .csv or .parquet"
+                "{path}: a workbook holds up to {MAX_ROWS} rows of {MAX_COLUMNS} columns; write .csv or \
+                 .parquet"
             )));
         }
         let mut add = || -> Result<(), XlsxError> {

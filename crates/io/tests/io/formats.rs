@@ -11,7 +11,8 @@ fn every_format_gives_the_matrix_in_its_own_storage() {
         ("bytes", "u1.npy"),
         (
             "dense",
-            "f2.npy f4.npy f8-big.npy i2-big.npy fortran-3d.npy stored.npz dense.mat struct.mat plain.h5 old.h5ad",
+            "f2.npy f4.npy f8-big.npy i2-big.npy fortran-3d.npy stored.npz dense.mat struct.mat plain.h5 \
+             old.h5ad",
         ),
         ("dense", "dense.mtx plain.parquet lists.parquet parts book.xlsx"),
         ("sparse", "csr.npz csc.npz coo.npz sparse.mat new.h5ad 10x.h5 10x sparse.mtx"),
@@ -33,7 +34,8 @@ fn every_format_gives_the_matrix_in_its_own_storage() {
 #[test]
 fn labels_names_and_ids_come_with_the_matrix() {
     for name in words(
-        "stored.npz dense.mat sparse.mat plain.h5 new.h5ad old.h5ad plain.parquet lists.parquet parts book.xlsx",
+        "stored.npz dense.mat sparse.mat plain.h5 new.h5ad old.h5ad plain.parquet lists.parquet parts \
+         book.xlsx",
     ) {
         assert_eq!(
             labels(&train(&fixture(&name), &options!(labels: some("y"))).unwrap()),

@@ -1,4 +1,4 @@
-//! Damages a small file of every format in seeded ways. Each read gives rows or an error, soon, and within the
+//! Damages a small file of every format in seeded ways. Each read soon gives rows or an error, within the
 //! allocator's cap. `TANGENTIA_MUTATIONS=100000` searches for longer.
 
 use std::fs;

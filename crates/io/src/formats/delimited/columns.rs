@@ -43,7 +43,7 @@ impl Grid<'_> {
         cells.peek().is_some() && cells.all(|cell| cell.starts_with(' '))
     }
 
-    /// Without `names`, `keeps_last` takes an empty last cell as a missing value, as a model's input may have.
+    /// Without `names`, `keeps_last` takes an empty last cell as a missing value, as in a model's input.
     pub fn columns(
         &self,
         mut names: Option<Vec<String>>,

@@ -60,8 +60,8 @@ pub fn find_head(records: &[Record], job: Job) -> Result<Head> {
         let above = &records[body - 1];
         if above.cells.len() == 1 && !above.is_comment() {
             refuse!(
-                "line {} has one cell and the rows under it have two; if it heads one column of decimal commas, \
-                 pass --delimiter ';', and if it is a title, --header no",
+                "line {} has one cell and the rows under it have two; if it heads one column of decimal \
+                 commas, pass --delimiter ';', and if it is a title, --header no",
                 above.line
             );
         }

@@ -54,7 +54,8 @@ impl Numbers {
                 format!("is not a plain number; write it as one, or pass --drop {name}")
             }
             None => format!(
-                "is not a number; correct it, or pass --missing-values {}, --drop {name} or --categorical {name}",
+                "is not a number; correct it, or pass --missing-values {}, --drop {name} or --categorical \
+                 {name}",
                 quoted(cell)
             ),
         };

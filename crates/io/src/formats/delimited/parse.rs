@@ -135,8 +135,8 @@ impl Grammar {
             _ if text.starts_with(b"# ") || text.starts_with(b"#") && is_ragged => Ok(Skipped::Comment),
             _ if is_total(start) && self.total_row.is_none() => refuse!("{TOTAL}"),
             _ if is_ragged => refuse!(
-                "it has {}, but other rows have {width}; correct the line, put quotes around a cell that holds \
-                 the separator, or pass --delimiter or --skip-lines",
+                "it has {}, but other rows have {width}; correct the line, put quotes around a cell that \
+                 holds the separator, or pass --delimiter or --skip-lines",
                 count(cells.len(), "cell")
             ),
             Some((line, _)) if !has_number => {

@@ -33,7 +33,7 @@ impl Length for Chunks {
     }
 }
 
-/// Checks a page's header once it is read. The decoder also asks for readers elsewhere, and leaves those unused.
+/// Checks a page's header once it is read. The decoder also opens readers that it never uses.
 struct PageHeader {
     bytes: BufReader<Seekable>,
     unchecked_limit: Option<u64>,
