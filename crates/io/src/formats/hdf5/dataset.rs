@@ -3,7 +3,7 @@
 use std::io::{self, Cursor, Read};
 use std::ops::Range;
 
-use hdf5_pure::{Dataset, Datatype, DatatypeByteOrder};
+use hdf5_pure::{Dataset, Datatype, DatatypeByteOrder, FormatError};
 use tangentia::{Error, Result};
 
 use crate::formats::array::{Array, BATCH_BYTES, product, shape_text};
@@ -14,11 +14,15 @@ use crate::refuse;
 /// Deflate packs about 1,030 bytes into one at best.
 const MAX_EXPANSION: usize = 1100;
 
-/// The decoder knows neither plug-in filters nor the chunk layout that HDF5 2.0 can be asked to write.
+/// The decoder knows no plug-in filters, nor the oldest and the newest ways to lay out an array.
 fn unsupported(cause: hdf5_pure::Error) -> String {
-    format!(
-        "{cause}; unless it is damaged, save it with gzip or no compression, and without libver=\"latest\""
-    )
+    let remedy = match cause {
+        hdf5_pure::Error::Format(FormatError::InvalidLayoutVersion(1 | 2)) => {
+            "this early layout is not read; load it and save it again with a current MATLAB or h5py"
+        }
+        _ => "unless it is damaged, save it with gzip or no compression, and without libver=\"latest\"",
+    };
+    format!("{cause}; {remedy}")
 }
 
 /// The shape of a dataset, if the file of `file_size` bytes could hold it.
