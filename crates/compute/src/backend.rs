@@ -87,6 +87,15 @@ pub trait Backend: Copy + Send + Sync {
     /// Writes the sum of each column of `cells` to `output`, which has one row or one column.
     fn column_sums(self, output: &mut Self::Matrix, cells: View<Self::Matrix>);
 
+    /// Writes the sum of the squares in each column of `cells` to `output`, which has one row.
+    fn column_squares(self, output: &mut Self::Matrix, cells: &Self::Matrix);
+
+    /// Overwrites a matrix with one of the same shape from the host.
+    fn write(self, output: &mut Self::Matrix, cells: &Matrix);
+
+    /// Overwrites a matrix with as many leading rows of a sparse one.
+    fn scatter(self, output: &mut Self::Matrix, source: &SparseMatrix);
+
     /// Copies the chosen rows of `source`.
     fn gather(self, output: ViewMut<Self::Matrix>, source: &Self::Matrix, rows: &[u32]);
 
@@ -145,6 +154,25 @@ pub(crate) fn sums_go_down<M: Buffer>(output: &M, cells: View<M>) -> bool {
         "the sums do not match"
     );
     output.rows() > 1
+}
+
+/// [`Backend::write`] on the host.
+pub(crate) fn write_cells<T: bytemuck::Pod + From<f32> + Send + Sync>(
+    output: &mut Matrix<T>,
+    cells: &Matrix,
+) {
+    assert_eq!(output.view().shape(), cells.view().shape(), "the cells do not match");
+    for (row, cells) in output.iter_rows_mut().zip(cells.iter_rows()) {
+        row.iter_mut().zip(cells).for_each(|(cell, &value)| *cell = value.into());
+    }
+}
+
+/// [`Backend::scatter`] on the host.
+pub(crate) fn scatter_rows<T: bytemuck::Pod + From<f32>>(output: &mut Matrix<T>, source: &SparseMatrix) {
+    for (index, row) in output.iter_rows_mut().enumerate() {
+        row.fill(T::zeroed());
+        source.row_entries(index).for_each(|(column, value)| row[column] = value.into());
+    }
 }
 
 /// [`Backend::gather`] on the host.

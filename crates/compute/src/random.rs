@@ -51,6 +51,22 @@ impl Random {
         2.0 * self.uniform(position) - 1.0
     }
 
+    /// The entry at `position` of a random order of `0..count`: a Feistel network, repeated until it is in range.
+    pub fn shuffled(self, position: usize, count: usize) -> usize {
+        assert!(position < count);
+        let half = count.next_power_of_two().ilog2().div_ceil(2).max(1);
+        let (mask, mut index) = ((1u64 << half) - 1, position as u64);
+        loop {
+            for round in 0..4 {
+                let (high, low) = (index >> half, index & mask);
+                index = low << half | (high ^ self.bits(low << 2 | round)) & mask;
+            }
+            if index < count as u64 {
+                return index as usize;
+            }
+        }
+    }
+
     /// At most `count` rising indices in `0..limit`, one from each of as many equal runs. So a sample of
     /// rows sorted by class covers every class.
     pub fn spread(self, count: usize, limit: usize) -> Vec<usize> {

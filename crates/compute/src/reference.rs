@@ -1,6 +1,6 @@
 //! The plain `f64` back end that the fast ones are tested against.
 
-use crate::backend::{formula_shape, gather_rows, product_depth, sums_go_down};
+use crate::backend::{formula_shape, gather_rows, product_depth, scatter_rows, sums_go_down, write_cells};
 use crate::{Backend, Buffer, Formula, Input, Lane, Matrix, Random, SparseMatrix, Start, View, ViewMut};
 
 /// Straight loops in `f64`: slow, and precise enough for finite differences.
@@ -100,6 +100,18 @@ impl Backend for Reference {
             let (row, column) = if down { (j, 0) } else { (0, j) };
             output.row_mut(row)[column] = (0..rows).map(|i| cell(cells, i, j)).sum();
         }
+    }
+
+    fn column_squares(self, output: &mut Cells, cells: &Cells) {
+        self.column_sums(output, cells.map(|value| value * value).view());
+    }
+
+    fn write(self, output: &mut Cells, cells: &Matrix) {
+        write_cells(output, cells);
+    }
+
+    fn scatter(self, output: &mut Cells, source: &SparseMatrix) {
+        scatter_rows(output, source);
     }
 
     fn gather(self, output: ViewMut<Cells>, source: &Cells, rows: &[u32]) {

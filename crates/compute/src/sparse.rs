@@ -52,9 +52,7 @@ impl SparseMatrix {
     /// A dense copy.
     pub fn to_dense(&self) -> Matrix {
         let mut dense = Matrix::zeros(self.rows(), self.width);
-        for (index, row) in dense.iter_rows_mut().enumerate() {
-            self.row_entries(index).for_each(|(column, value)| row[column] += value);
-        }
+        crate::backend::scatter_rows(&mut dense, self);
         dense
     }
 
@@ -82,19 +80,39 @@ impl SparseMatrix {
         columns.iter().zip(values).map(|(&column, &value)| (column as usize, value))
     }
 
+    /// Adds a copy of a row of another matrix of this width.
+    pub fn push_row(&mut self, source: &Self, row: usize) {
+        assert_eq!(self.width, source.width);
+        let (columns, values) = source.row(row);
+        self.columns.extend_from_slice(columns);
+        self.values.extend_from_slice(values);
+        self.end_row();
+    }
+
     /// A transposed copy.
     pub fn transposed(&self) -> Self {
-        let mut offsets = vec![0; self.width + 1];
-        self.columns.iter().for_each(|&column| offsets[column as usize + 1] += 1);
-        (0..self.width).for_each(|column| offsets[column + 1] += offsets[column]);
-        let mut next = offsets.clone();
-        let (mut columns, mut values) = (vec![0; self.entries()], vec![0.0; self.entries()]);
+        let mut transposed = Self::new(0);
+        self.transpose_into(&mut transposed);
+        transposed
+    }
+
+    /// Makes `target` the transpose, keeping its allocation.
+    pub fn transpose_into(&self, target: &mut Self) {
+        let Self { width, offsets, columns, values } = target;
+        *width = self.rows();
+        // One place ahead, each offset counts up from its row's start to the next row's.
+        offsets.clear();
+        offsets.resize(self.width + 2, 0);
+        self.columns.iter().for_each(|&column| offsets[column as usize + 2] += 1);
+        (1..=self.width).for_each(|column| offsets[column + 1] += offsets[column]);
+        columns.resize(self.entries(), 0);
+        values.resize(self.entries(), 0.0);
         for row in 0..self.rows() {
             for (column, value) in self.row_entries(row) {
-                (columns[next[column]], values[next[column]]) = (row as u32, value);
-                next[column] += 1;
+                let place = offsets[column + 1];
+                (columns[place], values[place], offsets[column + 1]) = (row as u32, value, place + 1);
             }
         }
-        Self { width: self.rows(), offsets, columns, values }
+        offsets.pop();
     }
 }

@@ -96,7 +96,19 @@ fn operations<B: Backend>(backend: B, rows: usize, columns: usize) -> Vec<Matrix
     let (mut noise, mut gathered) = (matrix(9, rows, columns), matrix(10, 3, columns));
     backend.fill_uniform(&mut noise, Random::new(1));
     backend.gather(gathered.part_mut(1..3), &a, &[1, 0]);
-    [cells, sums, largest, across, down, noise, gathered]
+    let (mut squares, mut written, mut scattered) =
+        (matrix(11, 1, columns), matrix(12, 2, 3), matrix(13, 1, 3));
+    backend.column_squares(&mut squares, &a);
+    backend.write(&mut written, &random(1, 2, 3));
+    let mut sparse = SparseMatrix::new(3);
+    sparse.push(1, 5.0);
+    sparse.end_row();
+    backend.scatter(&mut scattered, &sparse);
+    assert_eq!(
+        (backend.download(&written), backend.download(&scattered).row(0)),
+        (random(1, 2, 3), &[0.0, 5.0, 0.0][..])
+    );
+    [cells, sums, largest, across, down, noise, gathered, squares]
         .iter()
         .map(|result| backend.download(result))
         .collect()
@@ -172,4 +184,15 @@ fn uniform_numbers_are_even_and_unrelated() {
     assert!((mean(&|i| a.signed(i).powi(2)) - 1.0 / 3.0).abs() < 0.003);
     assert!(mean(&|i| a.signed(i) * a.signed(i + 1)).abs() < 0.003);
     assert!(mean(&|i| a.signed(i) * b.signed(i)).abs() < 0.003);
+}
+
+#[test]
+fn a_shuffle_visits_every_index_once() {
+    for count in [1, 2, 3, 64, 65, 1000] {
+        let mut order: Vec<usize> =
+            (0..count).map(|position| Random::new(1).shuffled(position, count)).collect();
+        assert!(count < 64 || !order.is_sorted());
+        order.sort_unstable();
+        assert!(order.into_iter().eq(0..count));
+    }
 }

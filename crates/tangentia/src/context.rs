@@ -1,5 +1,7 @@
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
 
 use tangentia_compute::{Cpu, Threads};
 
@@ -21,6 +23,7 @@ pub struct Context {
     progress: Option<Arc<dyn Progress>>,
     memory: Option<u64>,
     cpu: Cpu,
+    checkpoint: Option<(PathBuf, Duration)>,
 }
 
 impl Context {
@@ -38,6 +41,16 @@ impl Context {
     /// That is slower, and the last bits of the results differ from those of the default.
     pub fn with_baseline_instructions(self) -> Self {
         Self { cpu: Cpu::baseline(), ..self }
+    }
+
+    /// Saves the state of training to `path` at this interval, and when it is cancelled. A fit of the same
+    /// rows and options takes it up, and ends in the same bytes. The file is left for the caller to delete.
+    pub fn with_checkpoint(self, path: impl Into<PathBuf>, interval: Duration) -> Self {
+        Self { checkpoint: Some((path.into(), interval)), ..self }
+    }
+
+    pub(crate) fn checkpoint(&self) -> Option<(&Path, Duration)> {
+        self.checkpoint.as_ref().map(|(path, interval)| (path.as_path(), *interval))
     }
 
     pub(crate) fn cpu(&self) -> Cpu {
@@ -74,9 +87,9 @@ impl Context {
         self.run(rayon::current_num_threads)
     }
 
-    /// The same threads and flag with no observer, for work within a stage.
+    /// The same threads and flag with no observer or checkpoint, for work within a stage.
     pub(crate) fn unobserved(&self) -> Self {
-        Self { progress: None, ..self.clone() }
+        Self { progress: None, checkpoint: None, ..self.clone() }
     }
 
     /// The same threads and nothing else, for a model that outlives the job.

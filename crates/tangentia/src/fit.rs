@@ -1,28 +1,112 @@
 //! From rows and options to a model.
 
+use std::sync::Arc;
+
 use tangentia_compute::Random;
 
+use crate::classify::{self, Classes};
 use crate::methods::{self, Job};
 use crate::model::Provenance;
-use crate::prepare::{Centring, Training};
-use crate::{Config, Context, Dataset, Model, Report, Result, RowSource, Rows};
+use crate::prepare::{Preparation, Scaler, Training};
+use crate::train::{Checkpoint, Ledger};
+use crate::{Config, Context, Dataset, Error, Method, Model, Result, RowSource, Rows};
+
+/// What a user may know about the rows beside their values.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Guidance<'a> {
+    /// A label for each row; `None` is unknown. They are read only under [`Config::classify`].
+    pub labels: Option<&'a [Option<String>]>,
+    /// A square matrix whose row i holds the weights of the edges from row i, in place of the neighbour graph.
+    pub graph: Option<&'a Rows<'a>>,
+}
 
 /// Learns a model from rows in memory, such as a view of an [`ndarray::Array2`]. NaN marks a missing cell.
 pub fn fit<'a>(rows: impl Into<Rows<'a>>, config: &Config, context: &Context) -> Result<Model> {
-    fit_source(&Dataset::from(rows.into()), config, context)
+    fit_source(&Dataset::from(rows.into()), Guidance::default(), config, context)
 }
 
 /// Learns a model from any source of rows, which is read a few times.
-pub fn fit_source(source: &dyn RowSource, config: &Config, context: &Context) -> Result<Model> {
-    config.validate()?;
+pub fn fit_source(
+    source: &dyn RowSource,
+    guidance: Guidance,
+    config: &Config,
+    context: &Context,
+) -> Result<Model> {
+    config.validate_with(guidance.graph.is_some())?;
     context.reserve(methods::memory_needed(source.row_count(), source.schema().width, config))?;
     context.run(|| {
-        let training = Training::new(source, config, Centring::Free, context)?;
-        let mut report = Report { missing_cells: training.missing_cells, ..Report::default() };
-        let job = Job { training: &training, config, random: Random::new(config.seed), context };
-        let networks = methods::learn(job, &mut report)?;
-        let provenance = Provenance::new(config.clone(), training.rows(), training.scaling, &report.history);
-        let model = Model::new(source.schema().clone(), training.scaler, networks, provenance, Some(report));
-        Ok(model.with_context(context.threads_only()))
+        fit_prepared(
+            &Training::new(source, Preparation::for_method(config), context)?,
+            guidance,
+            config,
+            context,
+        )
     })
+}
+
+/// The rest of a fit, for options that are valid and rows that were prepared under them.
+pub(crate) fn fit_prepared(
+    training: &Training,
+    guidance: Guidance,
+    config: &Config,
+    context: &Context,
+) -> Result<Model> {
+    let classes =
+        config.classify.then(|| Classes::new(guidance.labels, training.rows(), config)).transpose()?;
+    let own_graph = guidance
+        .graph
+        .map(|weights| crate::graph::given(weights, training.rows()).map(Arc::new))
+        .transpose()?;
+    let mut ledger = Ledger::default();
+    if let Some((path, interval)) = context.checkpoint() {
+        if !config.takes_steps() {
+            return Err(Error::Config(format!(
+                "--checkpoint would be ignored: --method {} takes no gradient steps",
+                config.method
+            )));
+        }
+        ledger.checkpoint =
+            Some(Checkpoint::open(path, interval, fingerprint(training.source, guidance, config)?)?);
+    }
+    let job =
+        Job { training, config, own_graph: own_graph.as_ref(), random: Random::new(config.seed), context };
+    let mut networks = methods::learn(job, &mut ledger)?;
+    networks.classifier =
+        classes.map(|classes| classify::learn(job, classes, &networks, &mut ledger)).transpose()?;
+
+    let (mut scaler, mut report) = (training.scaler.clone(), ledger.report);
+    if config.method == Method::Pca {
+        scaler.range = Scaler::UNBOUNDED;
+    }
+    report.missing_cells = training.missing_cells;
+    let provenance =
+        Provenance::new(config.clone(), training.rows(), training.scaling.clone(), &report.history);
+    Ok(Model::new(training.source.schema().clone(), scaler, networks, provenance, Some(report))
+        .with_context(context.threads_only()))
+}
+
+/// A checksum of all that determines a fit.
+fn fingerprint(source: &dyn RowSource, guidance: Guidance, config: &Config) -> Result<u32> {
+    let mut hash = crc32fast::Hasher::new();
+    let labels = guidance.labels.filter(|_| config.classify);
+    hash.update(
+        serde_json::json!([env!("CARGO_PKG_VERSION"), config, source.schema(), labels])
+            .to_string()
+            .as_bytes(),
+    );
+    let mut bytes = Vec::new();
+    let mut add = |rows: &Rows| {
+        for row in 0..rows.len() {
+            bytes.clear();
+            rows.row(row).for_each_nonzero(|column, value| {
+                bytes.extend([(column as u32).to_le_bytes(), value.to_le_bytes()].as_flattened())
+            });
+            bytes.push(0);
+            hash.update(&bytes);
+        }
+        Ok(())
+    };
+    source.for_each_block(&mut add)?;
+    guidance.graph.map_or(Ok(()), add)?;
+    Ok(hash.finalize())
 }

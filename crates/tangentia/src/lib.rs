@@ -12,6 +12,7 @@
 //! # Ok::<(), tangentia::Error>(())
 //! ```
 
+mod classify;
 mod cluster;
 mod config;
 mod context;
@@ -28,16 +29,22 @@ mod output_file;
 mod penalty;
 mod prepare;
 mod report;
+mod store;
 mod train;
+mod tune;
 
-pub use config::{Config, Effort, Method, Metric, Scale};
+pub use cluster::{Agreement, Clustering, kmeans};
+pub use config::{
+    Config, EdgeWeights, Effort, Features, Loss, Method, Metric, Noise, Optimizer, Scale, Score,
+};
 pub use context::{Context, Meter, Progress};
 pub use data::*;
 pub use error::{Error, Result};
-pub use fit::{fit, fit_source};
+pub use fit::{Guidance, fit, fit_source};
 pub use graph::{Graph, GraphSummary, graph};
 pub use metrics::{Evaluation, Labelled, Scores, evaluate};
 pub use model::{FORMAT_VERSION, Model, ModelSummary, Output};
 pub use ndarray;
 pub use output_file::OutputFile;
 pub use report::Report;
+pub use tune::{Axis, Search, Trial, Tuned, tune};

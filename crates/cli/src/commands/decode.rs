@@ -36,7 +36,7 @@ pub(super) fn run(
     let out = RowsOut::open(&model, [codes.as_path()].into_iter(), &output, context, terminal)?;
     let names = out.model.output_names(&[if from == Source::Map { Output::Map } else { Output::Code }])?;
     let read = |visit: Visit| tangentia_io::stream_codes(&codes, &names, context, visit);
-    out.write(None, std::slice::from_ref(&codes), read, |rows| match from {
+    out.write(None, std::slice::from_ref(&codes), read, |rows, _| match from {
         Source::Code => out.model.decode(rows.to_array().view()),
         Source::Map => out.model.decode_map(rows.to_array().view()),
     })

@@ -1,82 +1,79 @@
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::time::Duration;
 
-use clap::parser::ValueSource;
 use clap::{ArgMatches, Args};
-use tangentia::{Config, Context, Error, OutputFile, Result};
+use tangentia::{Context, Error, Guidance, Method, Output, Result};
+use tangentia_io::Writer;
 
-use super::Data;
-use crate::paths::{check_output, in_files};
+use super::learning::Learning;
+use crate::paths::in_files;
 use crate::terminal::{Summary, Terminal};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// The model file to write
-    #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
-    /// Options from a TOML file; those on the command line win
-    #[arg(long = "config", value_name = "X.toml")]
-    config_file: Option<PathBuf>,
+    /// Your own graph: a square matrix whose row i holds the weights of the edges from row i
+    #[arg(long, value_name = "FILE", help_heading = "Graph")]
+    graph: Option<PathBuf>,
+    /// The array in that file, such as obsp/connectivities
+    #[arg(long, value_name = "PATH", requires = "graph", help_heading = "Graph")]
+    graph_key: Option<String>,
+    /// Save the state of training here, and resume from it if it exists. It is deleted on success
+    #[arg(long, value_name = "FILE", help_heading = "Training")]
+    checkpoint: Option<PathBuf>,
+    /// Seconds between checkpoints
+    #[arg(long, value_name = "N", default_value_t = 60, requires = "checkpoint", help_heading = "Training")]
+    checkpoint_every: u64,
+    /// For gnmf: write the graph-regularised codes of the training rows
+    #[arg(long, value_name = "OUT")]
+    training_codes: Option<PathBuf>,
     #[command(flatten)]
-    data: Data,
-    #[command(flatten)]
-    config: Config,
+    learning: Learning,
 }
 
 pub(super) fn run(
-    Arguments { output, config_file, data, config }: Arguments,
+    arguments: Arguments,
     matches: &ArgMatches,
     context: &Context,
     terminal: &Terminal,
 ) -> Result<()> {
-    let config = match &config_file {
-        Some(file) => from_file(file, &config, matches)?,
-        None => config,
-    };
-    config.validate()?;
-    if output == Path::new("-") {
-        return Err(Error::Config("a model cannot go to standard output; name a file with -o".into()));
+    let Arguments { graph, graph_key, checkpoint, checkpoint_every, training_codes, learning } = arguments;
+    let config = learning.config(matches)?;
+    config.validate_with(graph.is_some())?;
+    if training_codes.is_some() && config.method != Method::Gnmf {
+        return Err(Error::Config(
+            "--training-codes needs --method gnmf; for other methods `embed` gives the same codes".into(),
+        ));
     }
-    check_output(&output, data.files().chain(config_file.as_deref()))?;
-    // Opened first, so that a folder that cannot be written to costs no training.
-    let mut file = OutputFile::create(&output)?;
-    let table = data.read(None, context)?;
-    let model = tangentia::fit_source(&table.data, &config, context).map_err(in_files(&data.paths, 0))?;
-    let bytes = model.to_bytes();
-    file.write_all(&bytes).map_err(Error::io(&output))?;
-    context.check()?;
-    file.commit()?;
-
-    let report = model.report().cloned().unwrap_or_default();
-    let summary = Summary::default()
-        .input(&table.summary)
-        .whole(&model.summary())
-        .whole(&report)
-        .warnings(&report.warnings);
-    terminal.wrote(
-        summary.value("bytes", &bytes.len()),
-        format_args!("{} kB", bytes.len().div_ceil(1000)),
-        &output,
-    )
-}
-
-/// The file's options, under those that were typed.
-fn from_file(path: &Path, typed: &Config, matches: &ArgMatches) -> Result<Config> {
-    let fault = |error: &dyn std::fmt::Display| {
-        Error::Config(format!("{}: {}", path.display(), error.to_string().trim_end()))
+    let file = learning.open(&[&graph], &[&checkpoint, &training_codes])?;
+    training_codes.iter().try_for_each(|path| Writer::create(path, Vec::new(), None).map(drop))?;
+    let context = &match &checkpoint {
+        Some(path) => context.clone().with_checkpoint(path, Duration::from_secs(checkpoint_every)),
+        None => context.clone(),
     };
-    let text = std::fs::read_to_string(path).map_err(Error::io(path))?;
-    let written: toml::Table = text.parse().map_err(|error| fault(&error))?;
-    let mut options: serde_json::Map<_, _> =
-        written.iter().map(|(name, value)| (name.replace('_', "-"), serde_json::json!(value))).collect();
-    let was_typed =
-        |name: &str| matches.value_source(&name.replace('-', "_")) == Some(ValueSource::CommandLine);
-    let typed = serde_json::json!(typed).as_object().cloned().unwrap_or_default();
-    options.extend(typed.into_iter().filter(|(name, _)| was_typed(name)));
-    // Checked one by one, so that the message can name the option.
-    for (name, value) in &options {
-        serde_json::from_value::<Config>(serde_json::json!({ name: value }))
-            .map_err(|error| fault(&format!("{name}: {error}")))?;
+    let table = learning.data.read(None, context)?;
+    let graph = graph
+        .map(|path| context.run(|| tangentia_io::read_graph(&path, graph_key.as_deref(), context)))
+        .transpose()?;
+    let guidance = Guidance { labels: table.labels.as_deref(), graph: graph.as_ref() };
+    let model = tangentia::fit_source(&table.data, guidance, &config, context)
+        .map_err(in_files(&learning.data.paths, 0))?;
+    let bytes = learning.save(&model, file, context)?;
+
+    if let Some((path, codes)) =
+        training_codes.zip(model.report().and_then(|report| report.training_codes.as_ref()))
+    {
+        let mut writer = Writer::create(&path, model.output_names(&[Output::Code])?, None)?;
+        context.run(|| {
+            writer
+                .write(&table.carried, codes.as_slice().expect("codes are in C order"))
+                .and_then(|()| writer.finish())
+        })?;
     }
-    serde_json::from_value(options.into()).map_err(|error| fault(&error))
+    if let Some(path) = &checkpoint {
+        std::fs::remove_file(path).or_else(|error| {
+            if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(Error::io(path)(error)) }
+        })?;
+    }
+    learning.report(&model, bytes, Summary::default().input(&table.summary), terminal)
 }

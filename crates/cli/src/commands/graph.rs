@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tangentia::{Config, Context, Metric, OutputFile, Result, Scale};
+use tangentia::{Config, Context, EdgeWeights, Metric, OutputFile, Result, Scale};
 
 use super::Data;
 use crate::paths::{check_output, in_files};
@@ -15,6 +15,15 @@ pub(crate) struct Arguments {
     /// Neighbours of a row, not counting the row itself [default: 15]
     #[arg(long, value_name = "K")]
     neighbors: Option<usize>,
+    /// In place of --neighbors, join all scaled rows within this distance
+    #[arg(long, value_name = "E")]
+    radius: Option<f64>,
+    /// How much an edge counts [default: binary]
+    #[arg(long, ignore_case = true, conflicts_with = "distances")]
+    edge_weights: Option<EdgeWeights>,
+    /// The width of heat weights [default: the mean squared length of an edge]
+    #[arg(long, value_name = "X", conflicts_with = "distances")]
+    heat_width: Option<f64>,
     /// How the nearness of two rows is measured
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     metric: Metric,
@@ -31,24 +40,36 @@ pub(crate) struct Arguments {
     data: Data,
 }
 
-pub(super) fn run(
-    Arguments { output, neighbors, metric, scale, distances, seed, data }: Arguments,
-    context: &Context,
-    terminal: &Terminal,
-) -> Result<()> {
-    let config = Config { neighbors, metric, scale, seed, ..Config::default() };
-    config.validate()?;
+pub(super) fn run(arguments: Arguments, context: &Context, terminal: &Terminal) -> Result<()> {
+    let Arguments {
+        output,
+        neighbors,
+        radius,
+        edge_weights,
+        heat_width,
+        metric,
+        scale,
+        distances,
+        seed,
+        data,
+    } = arguments;
+    let config =
+        Config { neighbors, radius, edge_weights, heat_width, metric, scale, seed, ..Config::default() };
+    config.validate_graph()?;
     terminal.check_output(&output)?;
     check_output(&output, data.files())?;
     drop(OutputFile::create(&output)?);
     let table = data.read(None, context)?;
     let graph = tangentia::graph(&table.data, &config, context).map_err(in_files(&data.paths, 0))?;
-    let edges = (0..graph.rows()).flat_map(|row| {
-        graph
-            .neighbors(row)
-            .map(move |(other, distance)| (row, other, if distances { distance } else { 1.0 }))
-    });
-    let edges: Vec<_> = edges.collect();
+    let mut edges = Vec::with_capacity(graph.summary.edges);
+    for row in 0..graph.rows() {
+        let both = graph.neighbors(row).zip(graph.weights(row));
+        edges.extend(
+            both.map(|((other, distance), (_, weight))| {
+                (row, other, if distances { distance } else { weight })
+            }),
+        );
+    }
     context.run(|| tangentia_io::write_graph(&output, graph.rows(), edges.into_iter()))?;
 
     let summary = Summary::default()

@@ -7,8 +7,10 @@ mod fit;
 mod graph;
 mod inspect;
 mod inspect_data;
+mod learning;
 mod reconstruct;
 mod rows_out;
+mod tune;
 
 use std::path::{Path, PathBuf};
 
@@ -40,6 +42,11 @@ pub(crate) enum Command {
     /// Write the neighbour graph alone
     #[command(after_help = "Example:\n  tangentia graph data.npy --neighbors 15 -o graph.mtx")]
     Graph(graph::Arguments),
+    /// Search the options on held-out rows, and keep the best model
+    #[command(
+        after_help = "Example:\n  tangentia tune data.csv --method gae --search graph-weight=0.1..100 -o best.model"
+    )]
+    Tune(Box<tune::Arguments>),
     /// Show what a model holds, or how a data file is read
     #[command(
         after_help = "Examples:\n  tangentia inspect data.csv\n  tangentia inspect data.model --print-config > fit.toml"
@@ -56,6 +63,7 @@ impl Command {
             Self::Reconstruct(arguments) => reconstruct::run(arguments, context, terminal),
             Self::Evaluate(arguments) => evaluate::run(arguments, context, terminal),
             Self::Graph(arguments) => graph::run(arguments, context, terminal),
+            Self::Tune(arguments) => tune::run(*arguments, matches, context, terminal),
             Self::Inspect(arguments) => inspect::run(arguments, context, terminal),
         }
     }

@@ -24,5 +24,5 @@ pub(super) fn run(
     terminal: &Terminal,
 ) -> Result<()> {
     let out = RowsOut::open(&model, data.files(), &output, context, terminal)?;
-    out.write(None, &data.paths, out.reader(&data), |rows| out.model.reconstruct(rows))
+    out.write(None, &data.paths, out.reader(&data), |rows, _| out.model.reconstruct(rows))
 }

@@ -5,7 +5,7 @@ use std::sync::mpsc::sync_channel;
 
 use tangentia::ndarray::Array2;
 use tangentia::{Context, Error, Model, Result, Rows};
-use tangentia_io::{Block, ReadSummary, Writer};
+use tangentia_io::{Block, ReadSummary, TextColumn, Writer};
 
 use super::Data;
 use crate::paths::{check_output, in_files};
@@ -44,13 +44,14 @@ impl<'a> RowsOut<'a> {
         }
     }
 
-    /// Writes `compute` of every block that `read` gives. Without `names`, the results are rows like the model's input.
+    /// Writes `compute` of every block that `read` gives. Without `names`, the results are rows like the
+    /// model's input. `compute` may add text columns to those that are copied.
     pub fn write(
         &self,
         names: Option<Vec<String>>,
         files: &[PathBuf],
         read: impl FnOnce(Visit) -> Result<ReadSummary> + Send,
-        compute: impl Fn(&Rows) -> Result<Array2<f32>> + Sync,
+        compute: impl Fn(&Rows, &mut Vec<TextColumn>) -> Result<Array2<f32>> + Sync,
     ) -> Result<()> {
         let schema = names.is_none().then(|| self.model.schema());
         let names = names.unwrap_or_else(|| {
@@ -59,18 +60,20 @@ impl<'a> RowsOut<'a> {
         let (width, mut rows) = (names.len(), 0);
         let mut writer = Writer::create(self.output, names, schema)?;
         let mut write_block = |block: Block| -> Result<()> {
-            let height = (CELLS_AT_ONCE / width).max(1);
+            let height = (CELLS_AT_ONCE / width.max(1)).max(1);
             // An empty block still carries the names of the columns that are copied.
             for first in (0..block.rows.len().max(1)).step_by(height) {
                 let part = first..block.rows.len().min(first + height);
-                let values = compute(&block.rows.slice(part.clone())).map_err(in_files(files, rows))?;
+
                 let mut carried = Vec::new();
                 for column in &block.carried {
-                    carried.push(tangentia_io::TextColumn {
+                    carried.push(TextColumn {
                         name: column.name.clone(),
                         values: column.values[part.clone()].to_vec(),
                     });
                 }
+                let values =
+                    compute(&block.rows.slice(part.clone()), &mut carried).map_err(in_files(files, rows))?;
                 writer.write(&carried, values.as_slice().expect("results are in C order"))?;
                 rows += part.len();
             }

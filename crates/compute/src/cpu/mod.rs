@@ -12,7 +12,7 @@ use std::ops::Range;
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use crate::backend::gather_rows;
+use crate::backend::{gather_rows, scatter_rows, write_cells};
 use crate::{Backend, Buffer, Formula, Input, Matrix, Random, SparseMatrix, Start, View, ViewMut};
 pub use shortlist::Shortlist;
 
@@ -160,6 +160,18 @@ impl Backend for Cpu {
 
     fn column_sums(self, output: &mut Matrix, cells: View<Matrix>) {
         rowwise::column_sums(self, output, cells);
+    }
+
+    fn column_squares(self, output: &mut Matrix, cells: &Matrix) {
+        rowwise::column_squares(self, output, cells);
+    }
+
+    fn write(self, output: &mut Matrix, cells: &Matrix) {
+        write_cells(output, cells);
+    }
+
+    fn scatter(self, output: &mut Matrix, source: &SparseMatrix) {
+        scatter_rows(output, source);
     }
 
     fn gather(self, output: ViewMut<Matrix>, source: &Matrix, rows: &[u32]) {

@@ -4,15 +4,18 @@
     reason = "closures and adaptors may be compiled without the SIMD features"
 )]
 
+use std::ops::Range;
+
 use fearless_simd::{dispatch, prelude::*};
 
 use super::vector::{MAX_LANES, Vector};
 use super::{Cpu, Grid};
 use crate::backend::{product_depth, sums_go_down};
-use crate::{Lane, Matrix, Random, SparseMatrix, Start, View, ViewMut};
+use crate::{Buffer, Lane, Matrix, Random, SparseMatrix, Start, View, ViewMut};
 
 /// Independent sums that hide the latency of an addition.
 const CHAINS: usize = 8;
+const SPARSE_STRIP: usize = 64;
 
 impl Cpu {
     /// The squared Euclidean distance, from the differences themselves.
@@ -34,11 +37,37 @@ pub(super) fn sparse_product(
     let columns = right.shape().1;
     let (output, right) = (Grid::of_mut(&mut output), Grid::of(right));
     let start = output.start(start);
-    cpu.split(left.rows(), 1, 4 * left.entries() * columns, |rows| {
-        // SAFETY: the shapes were checked, a sparse matrix's columns are in range, and tasks get disjoint rows.
-        dispatch!(cpu.level, simd => for row in rows {
-            let start = start.map(|start| start.shifted(row, 0));
-            unsafe { combine_rows(simd, output.at(row, 0), start, left.row_entries(row), right, columns) }
+    // A strip of the right factor stays in cache while all rows use it.
+    let part = |rows: Range<usize>, columns: Range<usize>| {
+        dispatch!(cpu.level, simd => for first in columns.clone().step_by(SPARSE_STRIP) {
+            let (right, width) = (right.shifted(0, first), SPARSE_STRIP.min(columns.end - first));
+            for row in rows.clone() {
+                let start = start.map(|start| start.shifted(row, first));
+                // SAFETY: the shapes were checked, a sparse matrix's columns are in range, and tasks get disjoint cells.
+                unsafe { combine_rows(simd, output.at(row, first), start, left.row_entries(row), right, width) }
+            }
+        })
+    };
+    let work = 2 * left.entries() * columns;
+    if columns >= 4 * SPARSE_STRIP {
+        cpu.split(columns, SPARSE_STRIP, work, |columns| part(0..left.rows(), columns));
+    } else {
+        cpu.split(left.rows(), 1, work, |rows| part(rows, 0..columns));
+    }
+}
+
+pub(super) fn column_squares(cpu: Cpu, output: &mut Matrix, cells: &Matrix) {
+    assert_eq!(output.view().shape(), (1, cells.columns()), "the sums do not match");
+    let sums = Grid::of_mut(&mut output.view_mut());
+    cpu.split(cells.columns(), MAX_LANES, 8 * cells.rows() * cells.columns(), |columns| {
+        // SAFETY: the shape was checked, and tasks get disjoint columns.
+        let sums = unsafe { std::slice::from_raw_parts_mut(sums.at(0, columns.start), columns.len()) };
+        sums.fill(0.0);
+        dispatch!(cpu.level, _simd => for row in cells.iter_rows() {
+            let row = &row[columns.clone()][..sums.len()];
+            for j in 0..sums.len() {
+                sums[j] += row[j] * row[j];
+            }
         });
     });
 }
@@ -83,6 +112,7 @@ unsafe fn combine_rows<S: Simd>(
     let vectors = columns.div_ceil(Vector::<S>::LANES);
     unsafe {
         let done = combine_strips::<S, CHAINS>(simd, target, start, weights.clone(), source, 0, vectors);
+        let done = combine_strips::<S, 4>(simd, target, start, weights.clone(), source, done, vectors);
         let done = combine_strips::<S, 2>(simd, target, start, weights.clone(), source, done, vectors);
         combine_strips::<S, 1>(simd, target, start, weights, source, done, vectors);
     }

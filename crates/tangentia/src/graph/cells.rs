@@ -33,15 +33,15 @@ impl<'a> Cells<'a> {
         let rows = points.rows();
         let count = (1.5 * (rows as f64).sqrt()) as usize;
         let sample = points.select(&random.spread(24 * count, rows));
-        let quiet = context.unobserved();
+
         let centres = Prepared::Dense(kmeans::quick_centres(
             sample.dense(),
             count,
             4,
             random.named("centres"),
-            &quiet,
+            context,
         )?);
-        let cell_of_row = kmeans::assign(&centres, points, &context.stage("sorting rows", rows))?;
+        let cell_of_row = kmeans::assign(centres.dense(), points.dense(), context)?;
         let mut order: Vec<u32> = (0..rows as u32).collect();
         order.sort_by_key(|&row| cell_of_row[row as usize]);
         let mut sorted = points.dense().select(order.iter().map(|&row| row as usize));

@@ -1,18 +1,20 @@
 //! The neighbour graph.
 
 mod cells;
+mod edges;
 mod exact;
 mod search;
 
 use std::fmt;
 
+pub(crate) use edges::{Usual, among_scaled_rows, given, symmetric, weighted};
 pub(crate) use exact::Exhaustive;
 pub(crate) use search::{Demand, nearest};
 use serde::Serialize;
-use tangentia_compute::{Random, SparseMatrix};
+use tangentia_compute::SparseMatrix;
 
-use crate::prepare::{Centring, Training};
-use crate::{Config, Context, Error, Metric, Result, RowSource};
+use crate::prepare::{Preparation, Training};
+use crate::{Config, Context, EdgeWeights, Error, Metric, Result, RowSource};
 
 const DEFAULT_NEIGHBORS: usize = 15;
 
@@ -20,6 +22,7 @@ const DEFAULT_NEIGHBORS: usize = 15;
 #[derive(Clone, Debug)]
 pub struct Graph {
     squared_distances: SparseMatrix,
+    weights: SparseMatrix,
     metric: Metric,
     /// How the rows were scaled.
     pub scaling: String,
@@ -44,29 +47,18 @@ pub struct GraphSummary {
     pub recall: Option<f64>,
 }
 
-/// Finds the neighbours of the scaled rows. It uses `neighbors` (15 by default), `metric`, `scale` and `seed`.
+/// Finds the neighbours of the scaled rows, 15 by default. It uses the options of the graph, `scale` and `seed`.
 pub fn graph(source: &dyn RowSource, config: &Config, context: &Context) -> Result<Graph> {
-    config.validate()?;
+    config.validate_graph()?;
     context.reserve(128.0 * source.schema().width as f64)?;
     context.run(|| {
-        let centring = if config.metric == Metric::Cosine { Centring::KeepZero } else { Centring::Free };
-        let training = Training::new(source, config, centring, context)?;
-        let count = neighbor_count(config, DEFAULT_NEIGHBORS, training.rows())?;
-        let rows = training.rows() as f64;
-        context.reserve(rows * (4.0 * training.cells_per_row() + 1024.0 + 16.0 * count as f64))?;
-        let random = Random::new(config.seed);
-        let mut points = training.sample(training.rows(), random)?;
-        if config.metric == Metric::Cosine {
-            points.normalise_rows();
-        }
-        if !(0..points.rows()).all(|row| (16.0 * points.squared_length(row)).is_finite()) {
-            return Err(Error::too_large());
-        }
-        let found = nearest(&points, config.metric, count, Demand::FAITHFUL, random, context)?;
+        let training = Training::new(source, Preparation::for_graph(config), context)?;
+        let found = among_scaled_rows(&training, config, DEFAULT_NEIGHBORS, context)?;
+        let weights = weighted(found.squared_distances.clone(), config, EdgeWeights::Binary);
         let summary = GraphSummary::of(&found.squared_distances, found.recall, training.zero_rows);
         let warning = |recall| format!("only about {:.0}% of the true neighbours were found: these rows spread in too many directions for a fast search", 100.0 * recall);
         let warnings = found.recall.filter(|&recall| recall < 0.95).map(warning).into_iter().collect();
-        Ok(Graph { warnings,
+        Ok(Graph { weights, warnings,
             squared_distances: found.squared_distances,
             metric: config.metric,
             scaling: training.scaling,
@@ -90,6 +82,11 @@ impl Graph {
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.squared_distances.rows()
+    }
+
+    /// A row's neighbours, nearest first, with the weights of the edges to them.
+    pub fn weights(&self, row: usize) -> impl ExactSizeIterator<Item = (usize, f32)> {
+        self.weights.row_entries(row)
     }
 
     /// A row's neighbours, nearest first, with their distances between scaled rows. The cosine distance is 1 - cos.

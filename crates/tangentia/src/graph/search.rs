@@ -117,7 +117,7 @@ fn approximate(
 }
 
 /// The rows in full, and the true distance between them.
-struct Space<'a> {
+pub(super) struct Space<'a> {
     points: &'a Prepared,
     /// Under cosine, 1 for a zero row, which puts it at right angles to all others. Otherwise empty.
     lifts: Vec<f32>,
@@ -126,7 +126,7 @@ struct Space<'a> {
 }
 
 impl<'a> Space<'a> {
-    fn new(points: &'a Prepared, metric: Metric, count: usize) -> Self {
+    pub fn new(points: &'a Prepared, metric: Metric, count: usize) -> Self {
         let rows = if metric == Metric::Cosine { points.rows() } else { 0 };
         let lifts =
             (0..rows).map(|row| f32::from(points.stored(row).iter().all(|&value| value == 0.0))).collect();
@@ -175,7 +175,7 @@ impl<'a> Space<'a> {
     }
 
     /// The nearest of the candidates, leaving out the row itself.
-    fn best(&self, row: usize, candidates: &mut dyn Iterator<Item = u32>) -> Found {
+    pub fn best(&self, row: usize, candidates: &mut dyn Iterator<Item = u32>) -> Found {
         let distance = |other: usize| {
             self.points.squared_distance(self.cpu, row, other) + self.lift(row) + self.lift(other)
         };
@@ -266,7 +266,7 @@ impl Pilot {
     }
 }
 
-fn pack(found: Vec<Found>) -> SparseMatrix {
+pub(super) fn pack(found: Vec<Found>) -> SparseMatrix {
     let mut matrix = SparseMatrix::new(found.len());
     for neighbors in found {
         neighbors.iter().for_each(|&(distance, row)| matrix.push(row as usize, distance));

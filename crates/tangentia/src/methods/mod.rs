@@ -1,46 +1,113 @@
 //! The methods. Each turns prepared rows into networks.
 
 mod auto;
+mod gnmf;
+mod lpp;
+mod patches;
 mod pca;
+mod stack;
 
-use tangentia_compute::Random;
+use std::sync::Arc;
 
+use tangentia_compute::{Random, SparseMatrix};
+
+use crate::graph::{self, Usual};
 use crate::model::Networks;
 use crate::prepare::Training;
-use crate::{Config, Context, Method, Report, Result};
+use crate::train::Ledger;
+use crate::{Config, Context, Features, GraphSummary, Method, Metric, Result};
 
 /// What every method is given.
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
     pub training: &'a Training<'a>,
     pub config: &'a Config,
+    pub own_graph: Option<&'a Arc<SparseMatrix>>,
     pub random: Random,
     pub context: &'a Context,
 }
 
-pub(crate) fn learn(job: Job, report: &mut Report) -> Result<Networks> {
-    let mut networks = match job.config.method {
-        Method::Auto => return auto::learn(job, report),
-        Method::Pca => pca::learn(job, report)?,
+impl Job<'_> {
+    /// The user's graph, or else that of the scaled rows. Its values are the edges' weights.
+    fn graph(self, usual: Usual, ledger: &mut Ledger) -> Result<Arc<SparseMatrix>> {
+        let Self { training, config, context, .. } = self;
+        let (edges, recall) = match self.own_graph {
+            Some(edges) => (edges.clone(), None),
+            None => {
+                let key = format!(
+                    "graph {:?}",
+                    (config.neighbors.unwrap_or(usual.neighbors), config.radius, config.metric, config.seed)
+                );
+                let found = training
+                    .shared(key, || graph::among_scaled_rows(training, config, usual.neighbors, context))?;
+                (
+                    Arc::new(graph::weighted(found.squared_distances.clone(), config, usual.weights)),
+                    found.recall,
+                )
+            }
+        };
+        ledger.report.graph = Some(GraphSummary::of(
+            &edges,
+            recall,
+            if config.metric == Metric::Cosine { training.zero_rows } else { 0 },
+        ));
+        Ok(edges)
+    }
+}
+
+pub(crate) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
+    let mut networks = if job.config.features == Features::Patches {
+        patches::learn(job, ledger)?
+    } else {
+        core(job, ledger)?
     };
-    if job.config.map && networks.map.is_none() {
-        networks.map = Some(auto::map_of_frozen_code(job, &networks.encoder, report)?);
+    if (job.config.map || job.config.method == Method::Auto) && networks.map.is_none() {
+        let graph = ledger.report.graph.take();
+        networks.map = Some(auto::map_of_frozen_code(job, networks.encoder(), ledger)?);
+        ledger.report.graph = graph.or(ledger.report.graph.take());
     }
     Ok(networks)
 }
 
-/// A generous estimate, in bytes, of what a fit holds beside the data.
+fn core(job: Job, ledger: &mut Ledger) -> Result<Networks> {
+    match job.config.method {
+        Method::Auto => auto::learn(job, ledger),
+        Method::Pca => pca::learn(job, &mut ledger.report),
+        Method::Lpp => lpp::learn(job, ledger),
+        Method::Gnmf => gnmf::learn(job, ledger),
+        Method::Gae | Method::Cae | Method::Caeh | Method::Ae | Method::Sae | Method::Dae | Method::Rbm => {
+            stack::learn(job, ledger)
+        }
+    }
+}
+
+/// A generous estimate, in bytes, of what a fit holds beside the data and any full copy of it.
 pub(crate) fn memory_needed(rows: usize, width: usize, config: &Config) -> f64 {
     let (rows, width, dims) = (rows as f64, width as f64, config.dims.unwrap_or(16) as f64);
-    let components = (2.0 * dims + 48.0).min(width);
-    let sample = (rows * width).min(64e6 + 8192.0 * width.min(4096.0));
-    let decomposition = 8.0 * width * components + 8.0 * components * components;
+    let batch = config.batch_size.unwrap_or(256) as f64;
     let hidden = config.hidden.iter().flatten().map(|&units| units as f64);
-    let widest = hidden.clone().fold(256.0, f64::max);
-    let (layers, batch) = (hidden.count().max(2) as f64, config.batch_size.unwrap_or(256) as f64);
-    let network = 4.0 * width * widest
-        + 2.0 * layers * widest * (widest.max(dims) * (5.0 + batch / 128.0) + 4.0 * batch);
-    let per_row = 2.0 * components + 2.0 * dims + 32.0 + 6.0 * config.neighbors.unwrap_or(10) as f64;
-    let learning = if config.method == Method::Pca && !config.map { 0.0 } else { network + rows * per_row };
-    4.0 * (sample + decomposition + learning)
+    let graph = rows * (32.0 + 6.0 * config.neighbors.unwrap_or(15) as f64);
+    let cells = if config.method.is_stacked() || config.method == Method::Gnmf {
+        let widths: Vec<f64> = [width].into_iter().chain(hidden).chain([dims]).collect();
+        let layers: f64 =
+            widths.windows(2).map(|pair| 8.0 * pair[0] * pair[1] + 8.0 * batch * (pair[0] + pair[1])).sum();
+        layers + graph + 2.0 * rows * widths[1..].iter().fold(0.0, |widest, &units| units.max(widest))
+    } else {
+        let components = (config.components.map_or(2.0 * dims, |count| count as f64) + 48.0).min(width);
+        let sample = (rows * width).min(64e6 + 8192.0 * width.min(4096.0));
+        let (layers, widest) =
+            (hidden.clone().count().max(2) as f64, hidden.fold(256f64.max(4.0 * dims), f64::max));
+        let network =
+            4.0 * width * widest + 2.0 * layers * widest * (widest * (5.0 + batch / 64.0) + 4.0 * batch);
+        let reduced = if config.method == Method::Pca && !config.map {
+            0.0
+        } else {
+            graph + 2.0 * rows * (components + dims)
+        };
+        sample
+            + 8.0 * components * (width + components)
+            + reduced
+            + if config.method == Method::Auto { network } else { 0.0 }
+    };
+    4.0 * cells
 }

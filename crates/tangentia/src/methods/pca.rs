@@ -6,7 +6,10 @@ use crate::model::Networks;
 use crate::prepare::{Components, Precision};
 use crate::{Error, Report, Result};
 
-pub(super) fn learn(Job { training, config, random, context }: Job, report: &mut Report) -> Result<Networks> {
+pub(super) fn learn(
+    Job { training, config, random, context, .. }: Job,
+    report: &mut Report,
+) -> Result<Networks> {
     let (rows, width) = (training.rows(), training.width());
     let dims = config.dims.unwrap_or(default_dims(width).min(rows));
     if dims > width.min(rows) {
@@ -24,5 +27,5 @@ pub(super) fn learn(Job { training, config, random, context }: Job, report: &mut
         ));
     }
     (report.components, report.variance_kept) = (Some(dims), Some(components.variance_kept()));
-    Ok(Networks::new(vec![components.projection(|_| 1.0)], vec![components.inverse(|_| 1.0)]))
+    Ok(Networks::new(vec![components.projection(|_| 1.0)], Some(vec![components.inverse(|_| 1.0)])))
 }

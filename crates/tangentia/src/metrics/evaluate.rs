@@ -1,19 +1,23 @@
-//! A model's scores beside those of PCA with as many dimensions.
+//! Scoring a model, beside PCA with as many dimensions.
 
-use std::fmt;
+use std::collections::BTreeSet;
 
-use ndarray::Array2;
-use serde::Serialize;
+use ndarray::{Array2, Axis};
 use tangentia_compute::{Matrix, Random};
 
 use super::accuracy::knn_accuracy;
-use super::structure;
+use super::structure::{self, Structure};
+use super::{Evaluation, Scores};
 use crate::methods::{self, Job};
 use crate::prepare::{Prepared, Scaler, Training};
-use crate::{Config, Context, Dataset, Error, Method, Metric, Model, Report, Result, Rows};
+use crate::train::Ledger;
+use crate::{Agreement, Config, Context, Dataset, Error, Method, Metric, Model, Output, Result, Rows, Score};
 
 /// The most rows among which neighbourhoods and distances are compared.
 const STRUCTURE_ROWS: usize = 10_000;
+/// The most rows and classes that are clustered.
+const CLUSTERED_ROWS: usize = 100_000;
+const CLUSTERED_CLASSES: usize = 500;
 
 /// Rows, with a label for each if there are any. `None` is an unknown label.
 #[derive(Clone, Copy, Debug)]
@@ -22,46 +26,6 @@ pub struct Labelled<'a> {
     pub rows: &'a Rows<'a>,
     /// Used for scoring only.
     pub labels: Option<&'a [Option<String>]>,
-}
-
-/// The quality of one embedding. Neighbourhoods have 10 rows.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Scores {
-    /// The dimensions of the embedding.
-    pub dims: usize,
-    /// The share of a row's neighbours that are also its neighbours in the prepared input.
-    pub neighbors_kept: f64,
-    /// Venna and Kaski's trustworthiness: 1 when no neighbour comes from far away.
-    pub trustworthiness: f64,
-    /// Spearman's correlation of the distances between rows, before and after.
-    pub distance_correlation: f64,
-    /// The mean squared error of a reconstructed cell, in prepared units.
-    pub reconstruction_error: Option<f64>,
-    /// The accuracy of a vote among the 10 nearest labelled rows.
-    pub knn_accuracy: Option<f64>,
-}
-
-/// The result of [`evaluate`].
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Evaluation {
-    /// The rows that were given.
-    pub rows: usize,
-    /// The rows among which neighbourhoods and distances were compared.
-    pub rows_compared: usize,
-    /// The rows that PCA learned from, if they were others.
-    pub reference_rows: Option<usize>,
-    /// Whether each row's label was predicted from the other given rows, for want of a labelled reference.
-    pub leave_one_out: bool,
-    /// The model's code.
-    pub code: Scores,
-    /// As many principal components as the code has dimensions.
-    pub pca: Scores,
-    /// The model's map, where it is not the code.
-    pub map: Option<Scores>,
-    /// Two principal components, beside the map.
-    pub pca_map: Option<Scores>,
 }
 
 /// Scores a model on `data`. PCA and the k-NN vote learn from `reference`, or without one from `data` itself.
@@ -81,65 +45,143 @@ pub fn evaluate(
     }
     context.run(|| {
         let model = &model.clone().with_context(context.clone());
-        let with_map = model.has_map() && model.dims() != 2;
         let pca = |dims| pca_beside(model, reference.unwrap_or(data).rows, dims, context);
-        let (codes, baseline) = (model.embed(data.rows)?, pca(model.dims())?);
-        let flat = if with_map { Some(pca(2)?) } else { None };
-        let embed_all = |rows: &Rows, codes: Array2<f32>| -> Result<Vec<Prepared>> {
-            let maps = flat
-                .as_ref()
-                .map(|flat| Ok::<_, Error>([model.map(rows)?, flat.embed(rows)?]))
-                .transpose()?;
-            Ok([codes, baseline.embed(rows)?]
-                .into_iter()
-                .chain(maps.into_iter().flatten())
-                .map(points)
-                .collect())
-        };
-        let embeddings = embed_all(data.rows, codes)?;
-        let voters = reference
-            .filter(|_| data.labels.is_some())
-            .and_then(|reference| Some((reference.rows, reference.labels?)));
-        let voters = voters
-            .map(|(rows, labels)| Ok::<_, Error>((embed_all(rows, model.embed(rows)?)?, labels)))
-            .transpose()?;
+        let (baseline, flat) =
+            (pca(model.dims())?, (model.has_map() && model.dims() != 2).then(|| pca(2)).transpose()?);
+        let maps = flat.iter().flat_map(|flat| [(model, Output::Map), (flat, Output::Code)]);
+        let views: Vec<_> =
+            [(model, Output::Code), (&baseline, Output::Code)].into_iter().chain(maps).collect();
+        let embeddings = views
+            .iter()
+            .map(|(model, output)| model.compute(data.rows, &[*output]))
+            .collect::<Result<Vec<_>>>()?;
+        let voters = reference.filter(|reference| data.labels.is_some() && reference.labels.is_some());
 
-        let compared = Random::new(0).spread(STRUCTURE_ROWS, data.rows.len());
-        let source = Dataset::from(Rows::from(data.rows));
-        let mut input = Training::with_scaler(&source, model.scaler.clone(), context)?.prepare(&compared)?;
-        if model.config().metric == Metric::Cosine {
-            input.normalise_rows();
-        }
-        let sampled: Vec<Prepared> = embeddings.iter().map(|embedding| embedding.select(&compared)).collect();
         let mut scores = Vec::new();
-        for (index, structure) in structure::scores(&input, &sampled, context)?.into_iter().enumerate() {
-            let errors = [model, &baseline].get(index).map(|model| model.errors(data.rows)).transpose()?;
-            let voters = voters.as_ref().map(|(embeddings, labels)| (&embeddings[index], *labels));
+        for (index, structure) in structures(model, data.rows, &embeddings, context)?.into_iter().enumerate()
+        {
+            let ((model, output), embedding) = (views[index], &embeddings[index]);
             scores.push(Scores {
-                dims: embeddings[index].width(),
+                dims: embedding.ncols(),
                 neighbors_kept: structure.neighbors_kept,
                 trustworthiness: structure.trustworthiness,
                 distance_correlation: structure.distance_correlation,
-                reconstruction_error: errors.and_then(|errors| errors.mapv(f64::from).mean()),
-                knn_accuracy: data
-                    .labels
-                    .map(|labels| knn_accuracy((&embeddings[index], labels), voters, context))
-                    .transpose()?
-                    .flatten(),
+                reconstruction_error: (index < 2 && model.can_decode())
+                    .then(|| model.mean_error(data.rows))
+                    .transpose()?,
+                knn_accuracy: vote(model, output, embedding, data, voters, context)?,
+                kmeans: cluster(embedding, data, context)?,
             });
         }
+        let saturated = |code: &&f32| !(0.05..=0.95).contains(*code);
         let mut scores = scores.into_iter();
         Ok(Evaluation {
             rows: data.rows.len(),
-            rows_compared: compared.len(),
+            rows_compared: data.rows.len().min(STRUCTURE_ROWS),
             reference_rows: reference.map(|reference| reference.rows.len()),
             leave_one_out: voters.is_none(),
             code: scores.next().expect("the code is scored"),
             pca: scores.next().expect("PCA is scored"),
             map: scores.next(),
             pca_map: scores.next(),
+            saturation: model
+                .has_sigmoid_code()
+                .then(|| embeddings[0].iter().filter(saturated).count() as f64 / embeddings[0].len() as f64),
+            classifier_accuracy: classifier_accuracy(model, data)?,
         })
     })
+}
+
+/// One score of the code, with nothing beside it.
+pub(crate) fn one_score(
+    model: &Model,
+    score: Score,
+    data: Labelled,
+    reference: Labelled,
+    context: &Context,
+) -> Result<f64> {
+    let found = match score {
+        Score::Reconstruction => Some(model.mean_error(data.rows)?),
+        Score::Neighbors => {
+            Some(structures(model, data.rows, &[model.embed(data.rows)?], context)?[0].neighbors_kept)
+        }
+        Score::Accuracy if model.classes().is_some() => classifier_accuracy(model, data)?,
+        Score::Accuracy => {
+            vote(model, Output::Code, &model.embed(data.rows)?, data, Some(reference), context)?
+        }
+        Score::Clustering => {
+            cluster(&model.embed(data.rows)?, data, context)?.map(|agreement| agreement.accuracy)
+        }
+    };
+    found.ok_or_else(|| {
+        Error::Data(format!("the held-out rows have too few labels or classes for --score {score}"))
+    })
+}
+
+fn structures(
+    model: &Model,
+    rows: &Rows,
+    embeddings: &[Array2<f32>],
+    context: &Context,
+) -> Result<Vec<Structure>> {
+    let (compared, source) =
+        (Random::new(0).spread(STRUCTURE_ROWS, rows.len()), Dataset::from(Rows::from(rows)));
+    let mut input = Training::with_scaler(&source, model.scaler.clone(), context)?.prepare(&compared)?;
+    if model.config().metric == Metric::Cosine {
+        input.normalise_rows();
+    }
+    let sampled: Vec<Prepared> =
+        embeddings.iter().map(|embedding| points(&embedding.select(Axis(0), &compared))).collect();
+    structure::scores(&input, &sampled, context)
+}
+
+/// The labels, with the model's own mark for an unknown one taken as unknown.
+fn known(model: &Model, labels: &[Option<String>]) -> Vec<Option<String>> {
+    labels.iter().map(|label| label.clone().filter(|_| *label != model.config().unlabeled)).collect()
+}
+
+fn vote(
+    model: &Model,
+    output: Output,
+    embedding: &Array2<f32>,
+    data: Labelled,
+    voters: Option<Labelled>,
+    context: &Context,
+) -> Result<Option<f64>> {
+    let Some(labels) = data.labels else { return Ok(None) };
+    let voters = voters.and_then(|voters| Some((voters.rows, known(model, voters.labels?))));
+    let voters = voters
+        .map(|(rows, labels)| Ok::<_, Error>((points(&model.compute(rows, &[output])?), labels)))
+        .transpose()?;
+    knn_accuracy(
+        (&points(embedding), &known(model, labels)),
+        voters.as_ref().map(|(points, labels)| (points, &labels[..])),
+        context,
+    )
+}
+
+fn cluster(embedding: &Array2<f32>, data: Labelled, context: &Context) -> Result<Option<Agreement>> {
+    let Some(labels) = data.labels else { return Ok(None) };
+    let rows = Random::new(0).spread(CLUSTERED_ROWS, labels.len());
+    let classes = rows.iter().filter_map(|&row| labels[row].as_ref()).collect::<BTreeSet<_>>().len();
+    if !(2..=CLUSTERED_CLASSES).contains(&classes) {
+        return Ok(None);
+    }
+    let clusters = crate::kmeans(embedding.select(Axis(0), &rows).view(), classes, 10, 0, context)?.clusters;
+    Ok(Agreement::of(
+        clusters.into_iter().zip(rows).filter_map(|(cluster, row)| Some((cluster, labels[row].as_ref()?))),
+    ))
+}
+
+fn classifier_accuracy(model: &Model, data: Labelled) -> Result<Option<f64>> {
+    let Some((classes, labels)) = model.classes().zip(data.labels) else { return Ok(None) };
+    let predicted = model.compute(data.rows, &[Output::Label])?;
+    let right: Vec<bool> = predicted
+        .iter()
+        .zip(known(model, labels))
+        .filter_map(|(&class, label)| Some(label? == classes[class as usize]))
+        .collect();
+    Ok((!right.is_empty()).then(|| right.iter().filter(|&&right| right).count() as f64 / right.len() as f64))
 }
 
 /// PCA of `rows` under the model's preparation, with no more dimensions than the rows have.
@@ -152,64 +194,11 @@ fn pca_beside(model: &Model, rows: &Rows, dims: usize, context: &Context) -> Res
         dims: Some(dims.min(rows.width()).min(rows.len())),
         ..Config::default()
     };
-    pca.networks = methods::learn(
-        Job { training: &training, config: &config, random: Random::new(0), context },
-        &mut Report::default(),
-    )?;
+    let job = Job { training: &training, config: &config, own_graph: None, random: Random::new(0), context };
+    pca.networks = methods::learn(job, &mut Ledger::default())?;
     Ok(pca)
 }
 
-fn points(values: Array2<f32>) -> Prepared {
+fn points(values: &Array2<f32>) -> Prepared {
     Prepared::Dense(Matrix::from_fn(values.nrows(), values.ncols(), |i, j| values[[i, j]]))
-}
-
-impl fmt::Display for Evaluation {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let named = [
-            ("code", Some(&self.code)),
-            ("PCA", Some(&self.pca)),
-            ("map", self.map.as_ref()),
-            ("PCA", self.pca_map.as_ref()),
-        ];
-        let columns: Vec<(&str, &Scores)> =
-            named.into_iter().filter_map(|(name, scores)| Some((name, scores?))).collect();
-        write!(f, "{:22}", "")?;
-        columns
-            .iter()
-            .try_for_each(|(name, scores)| write!(f, "{:>11}", format!("{name} {}-D", scores.dims)))?;
-        let mut line = |title: &str, score: &dyn Fn(&Scores) -> Option<f64>| {
-            let cell = |scores| match score(scores) {
-                Some(value) if value == 0.0 || (1e-3..1e4).contains(&value.abs()) => format!("{value:>11.4}"),
-                Some(value) => format!("{value:>11.2e}"),
-                None => String::new(),
-            };
-            score(&self.code).map_or(Ok(()), |_| {
-                write!(
-                    f,
-                    "\n{title:22}{}",
-                    columns.iter().map(|(_, scores)| cell(scores)).collect::<String>()
-                )
-            })
-        };
-        line("neighbours kept", &|scores| Some(scores.neighbors_kept))?;
-        line("trustworthiness", &|scores| Some(scores.trustworthiness))?;
-        line("distance correlation", &|scores| Some(scores.distance_correlation))?;
-        line("reconstruction error", &|scores| scores.reconstruction_error)?;
-        line("10-NN accuracy", &|scores| scores.knn_accuracy)?;
-        write!(f, "\n\n{} rows", self.rows)?;
-        if self.rows_compared < self.rows {
-            write!(f, "; distances compared among {}", self.rows_compared)?;
-        }
-        match self.reference_rows {
-            Some(rows) => writeln!(f, ". PCA learned from the {rows} reference rows.")?,
-            None => writeln!(f, ". PCA learned from these rows; --reference gives it others.")?,
-        }
-        match (self.code.knn_accuracy, self.leave_one_out) {
-            (None, _) => Ok(()),
-            (_, true) => {
-                writeln!(f, "Accuracy is leave-one-out among these rows, as there is no labelled reference.")
-            }
-            (_, false) => writeln!(f, "Accuracy is by the votes of the reference rows."),
-        }
-    }
 }

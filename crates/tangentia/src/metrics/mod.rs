@@ -2,9 +2,12 @@
 
 mod accuracy;
 mod evaluate;
+mod evaluation;
 mod structure;
 
-pub use evaluate::{Evaluation, Labelled, Scores, evaluate};
+pub(crate) use evaluate::one_score;
+pub use evaluate::{Labelled, evaluate};
+pub use evaluation::{Evaluation, Scores};
 
 /// The size of a neighbourhood in every score.
 const NEIGHBORS: usize = 10;

@@ -6,8 +6,9 @@ use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 use tangentia_compute::{Buffer, Cpu, Matrix};
 
-use super::{Map, Model};
-use crate::network::{Batch, Layer, Pass};
+use super::{Classifier, Map, Model};
+use crate::classify::likeliest;
+use crate::network::{Batch, Encoding, Layer, Pass};
 use crate::prepare::{Prepared, tile_height};
 use crate::{Error, Result, Rows};
 
@@ -20,6 +21,10 @@ pub enum Output {
     Code,
     /// The place on the 2-D map: x, y
     Map,
+    /// The likeliest class: predicted_label. In an array, its index among the model's classes
+    Label,
+    /// The probability of that class: confidence
+    Confidence,
 }
 
 /// A thread's buffers.
@@ -27,7 +32,8 @@ pub enum Output {
 struct Workspace {
     tile: Prepared,
     given: Matrix,
-    encoder: Option<Pass<Cpu>>,
+    encoder: Encoding,
+    classifier: Option<Pass<Cpu>>,
     map: Option<Pass<Cpu>>,
     decoder: Option<Pass<Cpu>>,
 }
@@ -48,6 +54,8 @@ impl Model {
         let names = |output: &Output| match output {
             Output::Code => Ok((0..self.dims()).map(|index| format!("z{index}")).collect()),
             Output::Map => self.map_layers().map(|_| vec!["x".to_owned(), "y".to_owned()]),
+            Output::Label => self.classifier().map(|_| vec!["predicted_label".to_owned()]),
+            Output::Confidence => self.classifier().map(|_| vec!["confidence".to_owned()]),
         };
         Ok(outputs.iter().map(names).collect::<Result<Vec<_>>>()?.concat())
     }
@@ -55,22 +63,48 @@ impl Model {
     /// Several outputs side by side, from one pass through the encoder.
     pub fn compute<'a>(&self, rows: impl Into<Rows<'a>>, outputs: &[Output]) -> Result<Array2<f32>> {
         let (rows, width) = (self.checked(rows.into())?, self.output_names(outputs)?.len());
-        self.by_tiles(rows.len(), width, |Workspace { tile, encoder, map, .. }, range, target| {
-            let codes = self.encode(tile, encoder, &rows, range)?;
-            let mut first = 0;
-            for output in outputs {
-                let values = match output {
-                    Output::Code => codes,
-                    Output::Map => self.through(map, &self.map_layers()?.forward, codes),
-                };
-                target
-                    .chunks_mut(width)
-                    .zip(values.iter_rows())
-                    .for_each(|(target, row)| target[first..][..row.len()].copy_from_slice(row));
-                first += values.columns();
-            }
-            Ok(())
-        })
+        self.by_tiles(
+            rows.len(),
+            width,
+            |Workspace { tile, given, encoder, map, classifier, .. }, range, target| {
+                let codes = self.encode(tile, encoder, &rows, range)?;
+                let (mut first, mut logits) = (0, None);
+                if outputs.iter().any(|output| matches!(output, Output::Label | Output::Confidence)) {
+                    let Classifier { takes_rows, layers, .. } = self.classifier()?;
+                    let input = if *takes_rows { tile.batch() } else { Batch::Dense(codes.view()) };
+                    logits = Some(
+                        &*Pass::reuse(classifier, self.context.cpu(), layers, codes.rows())
+                            .forward(layers, input),
+                    );
+                }
+                for output in outputs {
+                    let values = match output {
+                        Output::Code => codes,
+                        Output::Map => self.through(map, &self.map_layers()?.forward, codes),
+                        Output::Label | Output::Confidence => {
+                            given.reshape(codes.rows(), 1);
+                            for (cell, (class, chance)) in given
+                                .iter_rows_mut()
+                                .zip(logits.iter().flat_map(|logits| logits.iter_rows()).map(likeliest))
+                            {
+                                cell[0] = if *output == Output::Label && chance.is_finite() {
+                                    class as f32
+                                } else {
+                                    chance
+                                };
+                            }
+                            &*given
+                        }
+                    };
+                    target
+                        .chunks_mut(width)
+                        .zip(values.iter_rows())
+                        .for_each(|(target, row)| target[first..][..row.len()].copy_from_slice(row));
+                    first += values.columns();
+                }
+                Ok(())
+            },
+        )
     }
 
     /// Codes back to rows, in the input's units.
@@ -88,21 +122,27 @@ impl Model {
         self.decode(self.embed(rows)?.view())
     }
 
-    /// Each row's mean squared error of reconstruction, in prepared units.
-    pub(crate) fn errors(&self, rows: &Rows) -> Result<Array2<f32>> {
+    /// The mean squared error of a reconstructed cell, in prepared units.
+    pub(crate) fn mean_error(&self, rows: &Rows) -> Result<f64> {
         let rows = self.checked(rows.into())?;
-        self.by_tiles(rows.len(), 1, |Workspace { tile, encoder, decoder, given, .. }, range, target| {
-            let codes = self.encode(tile, encoder, &rows, range.clone())?;
-            let decoded = self.through(decoder, &self.networks.decoder, codes);
-            given.reshape(2, rows.width());
-            for ((row, decoded), error) in range.zip(decoded.iter_rows()).zip(target) {
-                self.scaler.prepare_dense(rows.row(row), given.row_mut(0));
-                given.row_mut(1).copy_from_slice(decoded);
-                self.scaler.limit(given.row_mut(1));
-                *error = Cpu::default().squared_distance(given.row(0), given.row(1)) / rows.width() as f32;
-            }
-            Ok(())
-        })
+        let errors = self.by_tiles(
+            rows.len(),
+            1,
+            |Workspace { tile, encoder, decoder, given, .. }, range, target| {
+                let codes = self.encode(tile, encoder, &rows, range.clone())?;
+                let decoded = self.through(decoder, self.decoder()?, codes);
+                given.reshape(2, rows.width());
+                for ((row, decoded), error) in range.zip(decoded.iter_rows()).zip(target) {
+                    self.scaler.prepare_dense(rows.row(row), given.row_mut(0));
+                    given.row_mut(1).copy_from_slice(decoded);
+                    self.scaler.limit(given.row_mut(1));
+                    *error =
+                        Cpu::default().squared_distance(given.row(0), given.row(1)) / rows.width() as f32;
+                }
+                Ok(())
+            },
+        )?;
+        Ok(errors.iter().map(|&error| f64::from(error)).sum::<f64>() / errors.len() as f64)
     }
 
     fn decode_from(
@@ -111,6 +151,7 @@ impl Model {
         to_code: &[Layer<Matrix>],
         expected: usize,
     ) -> Result<Array2<f32>> {
+        self.decoder()?;
         if values.ncols() != expected {
             return Err(Error::Data(format!(
                 "the model decodes from {expected} columns, and was given {}",
@@ -132,12 +173,28 @@ impl Model {
                     });
                 }
             }
-            let decoded = self.through(decoder, &self.networks.decoder, self.through(map, to_code, given));
+            let decoded = self.through(decoder, self.decoder()?, self.through(map, to_code, given));
             for (target, decoded) in target.chunks_mut(width).zip(decoded.iter_rows()) {
                 target.copy_from_slice(decoded);
                 self.scaler.restore(target);
             }
             Ok(())
+        })
+    }
+
+    fn decoder(&self) -> Result<&[Layer<Matrix>]> {
+        self.networks.decoder.as_deref().ok_or_else(|| {
+            let kind =
+                self.networks.patches.map_or(self.config().method.to_string(), |_| "pooled patches".into());
+            Error::Model(format!(
+                "a model of {kind} has no decoder; for one, fit whole rows with --method auto"
+            ))
+        })
+    }
+
+    fn classifier(&self) -> Result<&Classifier> {
+        self.networks.classifier.as_ref().ok_or_else(|| {
+            Error::Model("this model has no classifier; fit it with --classify and labels".into())
         })
     }
 
@@ -163,13 +220,12 @@ impl Model {
     fn encode<'a>(
         &self,
         tile: &mut Prepared,
-        pass: &'a mut Option<Pass<Cpu>>,
+        buffers: &'a mut Encoding,
         rows: &Rows,
         range: Range<usize>,
     ) -> Result<&'a Matrix> {
         self.scaler.prepare_tile(tile, &rows.slice(range.clone()));
-        let layers = &self.networks.encoder;
-        let codes = Pass::reuse(pass, self.context.cpu(), layers, range.len()).forward(layers, tile.batch());
+        let codes = self.networks.encoder().encode(self.context.cpu(), tile, buffers);
         for (index, row) in range.enumerate() {
             // Saturating layers would hide an overflow, so it is looked for before them.
             if tile.stored(index).iter().fold(false, |any, value| any | (value.abs() > 1e30) | value.is_nan())

@@ -1,15 +1,15 @@
 //! The frozen function that a fit yields.
 
 mod apply;
-mod store;
+mod file;
 mod summary;
 
 pub use apply::Output;
-pub use store::FORMAT_VERSION;
+pub use file::FORMAT_VERSION;
 pub use summary::ModelSummary;
 use tangentia_compute::Matrix;
 
-use crate::network::Layer;
+use crate::network::{Activation, Encoder, Kind, Layer, Patches};
 use crate::prepare::Scaler;
 use crate::{Config, Context, Report, Schema};
 
@@ -29,12 +29,24 @@ pub struct Model {
     context: Context,
 }
 
-/// The layers from a prepared row to the code, back, and to the map.
+/// The layers from a prepared row to the code, and from the code to all else.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Networks {
+    /// Set where the encoder takes patches of the row.
+    pub patches: Option<Patches>,
     pub encoder: Vec<Layer<Matrix>>,
-    pub decoder: Vec<Layer<Matrix>>,
+    pub decoder: Option<Vec<Layer<Matrix>>>,
     pub map: Option<Map>,
+    pub classifier: Option<Classifier>,
+}
+
+/// The layers that give a logit for each class.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Classifier {
+    pub classes: Vec<String>,
+    /// Fine-tuned layers are a copy of the encoder and start from the row, so the code and the decoder still match.
+    pub takes_rows: bool,
+    pub layers: Vec<Layer<Matrix>>,
 }
 
 /// The layers from the code to the map, and back. There are none where the code is the map.
@@ -46,9 +58,13 @@ pub(crate) struct Map {
 
 impl Networks {
     /// With a map only if the code has two dimensions, and so is one.
-    pub fn new(encoder: Vec<Layer<Matrix>>, decoder: Vec<Layer<Matrix>>) -> Self {
+    pub fn new(encoder: Vec<Layer<Matrix>>, decoder: Option<Vec<Layer<Matrix>>>) -> Self {
         let map = (encoder.last().map(Layer::outputs) == Some(2)).then(Map::default);
-        Self { encoder, decoder, map }
+        Self { patches: None, encoder, decoder, map, classifier: None }
+    }
+
+    pub fn encoder(&self) -> Encoder<'_> {
+        Encoder { patches: self.patches, layers: &self.encoder }
     }
 }
 
@@ -100,7 +116,26 @@ impl Model {
 
     /// The size of the code.
     pub fn dims(&self) -> usize {
-        self.networks.encoder.last().map_or(0, Layer::outputs)
+        self.networks.encoder().dims()
+    }
+
+    /// Whether the model can turn codes back into rows.
+    pub fn can_decode(&self) -> bool {
+        self.networks.decoder.is_some()
+    }
+
+    /// The labels that the classifier can give, if there is one.
+    pub fn classes(&self) -> Option<&[String]> {
+        self.networks.classifier.as_ref().map(|classifier| &classifier.classes[..])
+    }
+
+    pub(crate) fn has_sigmoid_code(&self) -> bool {
+        self.networks.patches.is_none()
+            && self
+                .networks
+                .encoder
+                .last()
+                .is_some_and(|layer| layer.kind == Kind::Dense(Activation::Sigmoid))
     }
 
     /// Whether the model can place rows on a 2-D map.

@@ -26,7 +26,9 @@ pub struct ModelSummary {
     /// The widths from a row to its code.
     pub encoder: String,
     /// The widths from a code to its row.
-    pub decoder: String,
+    pub decoder: Option<String>,
+    /// The labels that the classifier can give.
+    pub classes: Option<Vec<String>>,
     /// The number of learned values.
     pub parameters: usize,
     /// The options that repeat the fit.
@@ -38,8 +40,17 @@ impl Model {
     pub fn summary(&self) -> ModelSummary {
         let networks = &self.networks;
         let map = networks.map.iter().flat_map(|map| map.forward.iter().chain(&map.back));
-        let tensors =
-            networks.encoder.iter().chain(&networks.decoder).chain(map).flat_map(|layer| &layer.tensors);
+        let head = networks.classifier.iter().flat_map(|classifier| &classifier.layers);
+        let pooling = networks
+            .patches
+            .map(|patches| format!(", on patches of {0}x{0}, pooled {1}x{1}", patches.size, patches.pool));
+        let tensors = networks
+            .encoder
+            .iter()
+            .chain(networks.decoder.iter().flatten())
+            .chain(map)
+            .chain(head)
+            .flat_map(|layer| &layer.tensors);
         ModelSummary {
             method: self.config().method,
             rows: self.provenance.rows,
@@ -47,8 +58,9 @@ impl Model {
             dims: self.dims(),
             has_map: self.has_map(),
             scaling: self.provenance.scaling.clone(),
-            encoder: widths(&networks.encoder),
-            decoder: widths(&networks.decoder),
+            encoder: widths(&networks.encoder) + &pooling.unwrap_or_default(),
+            decoder: networks.decoder.as_deref().map(widths),
+            classes: self.classes().map(<[String]>::to_vec),
             parameters: tensors.map(|tensor| tensor.rows() * tensor.columns()).sum(),
             config: self.config().clone(),
         }
@@ -58,6 +70,7 @@ impl Model {
 fn widths(layers: &[Layer<Matrix>]) -> String {
     let step = |layer: &Layer<Matrix>| match layer.kind {
         Kind::Dense(_) => format!(" > {}", layer.outputs()),
+        Kind::NonNegative => ", not negative".to_owned(),
         Kind::Anchors { .. } => format!(" > {} anchors > {}", layer.weights().columns(), layer.outputs()),
     };
     layers
@@ -82,6 +95,7 @@ impl fmt::Display for ModelSummary {
         )?;
         writeln!(f, "scale      {}", self.scaling)?;
         writeln!(f, "encoder    {}", self.encoder)?;
-        writeln!(f, "decoder    {}", self.decoder)
+        writeln!(f, "decoder    {}", self.decoder.as_deref().unwrap_or("none"))?;
+        self.classes.iter().try_for_each(|classes| writeln!(f, "classifier {} classes", classes.len()))
     }
 }

@@ -3,13 +3,10 @@
 //! Its output is a softmax-weighted mean of the values at nearby anchors. Moving one anchor's value
 //! moves only the rows near it, so a map can be laid out nearly as freely as UMAP's, and still be a function.
 
-use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Reduction, Start, View, ViewMut};
+use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Start, View, ViewMut};
 
 use super::Layer;
-use super::formulas::{AddProduct, Multiply, RowDot};
-
-/// Weights stop at e to this power of the largest, so that no product of them becomes subnormal.
-const LOWEST_LOGIT: f64 = -25.0;
+use super::formulas::{AddProduct, Exponentiate, Largest, Multiply, RowDot};
 
 /// What the backward pass needs from the forward one, and its own buffers.
 pub(super) struct Trace<M> {
@@ -118,27 +115,6 @@ impl Formula<2, 2> for Keys {
     #[inline(always)]
     fn apply<L: Lane>([centre, gain]: [L; 2]) -> ([L; 2], [L; 0]) {
         ([centre * gain, centre * centre * 0.5], [])
-    }
-}
-
-struct Largest;
-
-impl Formula<1, 0, 1> for Largest {
-    const REDUCTION: Reduction = Reduction::Max;
-
-    #[inline(always)]
-    fn apply<L: Lane>(cell: [L; 1]) -> ([L; 0], [L; 1]) {
-        ([], cell)
-    }
-}
-
-struct Exponentiate;
-
-impl Formula<2, 1, 1> for Exponentiate {
-    #[inline(always)]
-    fn apply<L: Lane>([logit, largest]: [L; 2]) -> ([L; 1], [L; 1]) {
-        let weight = (logit - largest).max(logit.constant(LOWEST_LOGIT)).exp();
-        ([weight], [weight])
     }
 }
 

@@ -3,12 +3,17 @@
 mod activation;
 mod anchors;
 mod dense;
+mod encoder;
 pub(crate) mod formulas;
+mod non_negative;
 mod pass;
+mod patches;
 
-pub(crate) use activation::Activation;
-pub(crate) use pass::{Batch, Pass, apply};
-use tangentia_compute::{Buffer, Matrix, Random};
+pub(crate) use activation::{Activation, Curve, Identity, Sigmoid, Silu};
+pub(crate) use encoder::{Encoder, Encoding};
+pub(crate) use pass::{Batch, Pass, apply, apply_to};
+pub(crate) use patches::Patches;
+use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random, Start};
 
 /// What a layer computes from its tensors.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +23,8 @@ pub(crate) enum Kind {
     /// A mean of the anchors' values, weighted by softmax(bias - |gain x - centre|² / 2). The tensors are
     /// the centres, the bias and the values, with one column for each anchor.
     Anchors { gain: f32 },
+    /// Non-negative least squares, from the ridge solution. It has one square tensor, and no gradient.
+    NonNegative,
 }
 
 /// A layer with its tensors, or a gradient of the same shape.
@@ -47,7 +54,7 @@ impl<M: Buffer> Layer<M> {
 
     pub fn outputs(&self) -> usize {
         match self.kind {
-            Kind::Dense(_) => self.weights().columns(),
+            Kind::Dense(_) | Kind::NonNegative => self.weights().columns(),
             Kind::Anchors { .. } => self.tensors[2].rows(),
         }
     }
@@ -63,6 +70,16 @@ impl Layer<Matrix> {
     pub fn random(activation: Activation, inputs: usize, outputs: usize, reach: f32, random: Random) -> Self {
         let weights = Matrix::from_fn(inputs, outputs, |i, j| reach * random.child(i).signed(j));
         Self::dense(activation, weights, Matrix::zeros(1, outputs))
+    }
+
+    /// One dense layer that does what the linear layer `before` and then this one do.
+    pub fn after(&self, before: &Self) -> Self {
+        let (cpu, mut bias) = (Cpu::default(), self.bias().clone());
+        cpu.product(bias.view_mut(), Start::Output, before.bias().view(), self.weights().view());
+        Self {
+            kind: self.kind,
+            tensors: vec![cpu.multiply(before.weights().view(), self.weights().view()), bias],
+        }
     }
 
     /// Anchors at the rows of `centres`, each giving its row of `values`.

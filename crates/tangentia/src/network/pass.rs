@@ -1,9 +1,11 @@
 //! The buffers of one batch's way through a list of layers, and back.
 
 use rayon::prelude::*;
-use tangentia_compute::{Backend, Buffer, Cpu, Matrix, SparseMatrix, Start, View, ViewMut};
+use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random, SparseMatrix, Start, View, ViewMut};
 
-use super::{Kind, Layer, anchors, dense};
+use super::{Kind, Layer, anchors, dense, non_negative};
+use crate::prepare::Prepared;
+use crate::{Context, Result};
 
 /// The rows that enter a layer.
 pub(crate) enum Batch<'a, M> {
@@ -32,6 +34,7 @@ impl<M: Buffer> Batch<'_, M> {
 enum Trace<M> {
     Dense(dense::Trace<M>),
     Anchors(anchors::Trace<M>),
+    NonNegative(M),
 }
 
 /// Buffers for a fixed number of rows. On the way back, each layer's output gives way to its gradient.
@@ -48,6 +51,7 @@ impl<B: Backend> Pass<B> {
             Kind::Dense(activation) => {
                 Trace::Dense(dense::Trace::new(backend, activation, rows, layer.outputs()))
             }
+            Kind::NonNegative => Trace::NonNegative(backend.zeros(rows, layer.outputs())),
             Kind::Anchors { gain } => Trace::Anchors(anchors::Trace::new(backend, layer, gain, rows)),
         };
         let outputs = layers.iter().map(|layer| backend.zeros(rows, layer.outputs())).collect();
@@ -67,15 +71,31 @@ impl<B: Backend> Pass<B> {
 
     /// Returns the last layer's output. Overwrite it with the gradient there before [`backward`](Self::backward).
     pub fn forward(&mut self, layers: &[Layer<B::Matrix>], input: Batch<B::Matrix>) -> &mut B::Matrix {
-        let mut input = Some(input);
+        self.forward_with_dropout(layers, input, 0.0, Random::new(0))
+    }
+
+    /// [`forward`](Self::forward), without a random `share` of the units of each non-linear dense layer.
+    pub fn forward_with_dropout(
+        &mut self,
+        layers: &[Layer<B::Matrix>],
+        input: Batch<B::Matrix>,
+        share: f64,
+        random: Random,
+    ) -> &mut B::Matrix {
+        let (backend, mut input) = (self.backend, Some(input));
         for (index, (layer, trace)) in layers.iter().zip(&mut self.traces).enumerate() {
             let (before, rest) = self.outputs.split_at_mut(index);
+            let output = &mut rest[0];
             match (trace, input.take().unwrap_or_else(|| Batch::Dense(before[index - 1].view()))) {
-                (Trace::Dense(trace), input) => trace.forward(self.backend, layer, input, &mut rest[0]),
-                (Trace::Anchors(trace), Batch::Dense(input)) => {
-                    trace.forward(self.backend, layer, input, &mut rest[0])
+                (Trace::Dense(trace), input) => {
+                    trace.forward(backend, layer, input, output);
+                    trace.drop_out(backend, output, share, random.child(index));
                 }
-                (Trace::Anchors(_), Batch::Sparse(_)) => unreachable!("no model starts with anchors"),
+                (Trace::Anchors(trace), Batch::Dense(input)) => trace.forward(backend, layer, input, output),
+                (Trace::NonNegative(sizes), Batch::Dense(input)) => {
+                    non_negative::forward(backend, layer.weights(), input, output, sizes)
+                }
+                (_, Batch::Sparse(_)) => unreachable!("every model starts with a dense layer"),
             }
         }
         self.output()
@@ -98,6 +118,7 @@ impl<B: Backend> Pass<B> {
             let (before, rest) = self.outputs.split_at_mut(index);
             let (input, delta) = (before.last().map_or(input, Buffer::view), &mut rest[0]);
             match trace {
+                Trace::NonNegative(_) => unreachable!("fine-tuning GNMF is refused"),
                 Trace::Dense(trace) => trace.parameter_gradient(backend, input, delta, &mut gradients[index]),
                 Trace::Anchors(trace) => {
                     trace.parameter_gradient(backend, layer, input, delta, &mut gradients[index])
@@ -109,26 +130,36 @@ impl<B: Backend> Pass<B> {
                 (None, None) => return,
             };
             match trace {
-                Trace::Dense(_) => dense::Trace::input_gradient(backend, layer, delta, target, start),
                 Trace::Anchors(trace) => trace.input_gradient(backend, target, start),
+                _ => dense::Trace::input_gradient(backend, layer, delta, target, start),
             }
         }
     }
 }
 
-/// Every row of `input` through the layers, on the current pool's threads.
+/// Every row of a small matrix through at least one layer, on the current pool's threads.
 pub(crate) fn apply(layers: &[Layer<Matrix>], input: &Matrix) -> Matrix {
+    apply_to(layers, &Prepared::Dense(input.clone()), &Context::default())
+        .expect("nobody can cancel this context")
+}
+
+/// Every row through at least one layer, on the current pool's threads.
+pub(crate) fn apply_to(layers: &[Layer<Matrix>], input: &Prepared, context: &Context) -> Result<Matrix> {
     const HEIGHT: usize = 96;
-    let Some(last) = layers.last() else { return input.clone() };
-    let mut output = Matrix::zeros(input.rows(), last.outputs());
+    let mut output = Matrix::zeros(input.rows(), layers.last().map_or(0, Layer::outputs));
     let stride = output.stride();
-    output.padded_mut().par_chunks_mut(HEIGHT * stride).enumerate().for_each_init(
+    output.padded_mut().par_chunks_mut(HEIGHT * stride).enumerate().try_for_each_init(
         || None,
         |slot, (tile, target)| {
-            let rows = tile * HEIGHT..tile * HEIGHT + target.len() / stride;
-            let pass = Pass::reuse(slot, Cpu::default(), layers, rows.len());
-            target.copy_from_slice(pass.forward(layers, Batch::Dense(input.part(rows))).padded_mut());
+            let rows =
+                input.select(&(tile * HEIGHT..tile * HEIGHT + target.len() / stride).collect::<Vec<_>>());
+            target.copy_from_slice(
+                Pass::reuse(slot, Cpu::default(), layers, rows.rows())
+                    .forward(layers, rows.batch())
+                    .padded_mut(),
+            );
+            context.check()
         },
-    );
-    output
+    )?;
+    Ok(output)
 }

@@ -2,15 +2,33 @@
 
 use super::scaler::{Scaler, Steps};
 use super::survey::{Column, Survey};
-use crate::{Config, Metric, Scale, Schema};
+use crate::{Config, Features, Method, Metric, Scale, Schema};
 
-/// Whether the method lets columns be moved to a mean of zero.
+/// All that the options say about preparing the rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Centring {
-    /// Centre the dense columns, which protects those that lie far from zero from rounding.
-    Free,
-    /// Zero means something to the method: move only what the scaling itself moves.
-    KeepZero,
+pub(crate) struct Preparation {
+    pub scale: Scale,
+    /// Whether `Scale::Auto` should give rows unit length where it would not treat them as counts.
+    unit_rows: bool,
+    /// Whether dense columns may be moved to a mean of zero, which protects those far from it from rounding.
+    /// Not where zero means something: to an angle, to a sigmoid's range or to a non-negative factor.
+    centres: bool,
+}
+
+impl Preparation {
+    pub fn for_graph(config: &Config) -> Self {
+        let by_angle = config.metric == Metric::Cosine;
+        Self { scale: config.scale, unit_rows: by_angle, centres: !by_angle }
+    }
+
+    pub fn for_method(config: &Config) -> Self {
+        let (graph, is_factored) = (Self::for_graph(config), config.method == Method::Gnmf);
+        match config.features {
+            Features::Patches => Self { scale: Scale::Common, unit_rows: false, centres: false },
+            Features::Raw if is_factored => Self { unit_rows: true, centres: false, ..graph },
+            Features::Raw => Self { centres: graph.centres && !config.method.is_stacked(), ..graph },
+        }
+    }
 }
 
 /// From this many columns on, they are taken to be measurements of one kind unless their spreads deny it.
@@ -19,15 +37,10 @@ const WIDE: usize = 50;
 const DEEP_ROW_TOTAL: f64 = 1000.0;
 
 /// The preparation, and a sentence on what it does and why.
-pub(super) fn scaler(
-    survey: &Survey,
-    schema: &Schema,
-    config: &Config,
-    centring: Centring,
-) -> (Scaler, String) {
+pub(super) fn scaler(survey: &Survey, schema: &Schema, preparation: Preparation) -> (Scaler, String) {
     let traits = Traits::of(survey, schema);
-    let (scale, reason) = match config.scale {
-        Scale::Auto => traits.best_scale(config.metric),
+    let (scale, reason) = match preparation.scale {
+        Scale::Auto => traits.best_scale(preparation.unit_rows),
         asked => (asked, "as asked"),
     };
     let steps = Steps {
@@ -39,7 +52,7 @@ pub(super) fn scaler(
     let (mut offset, mut factor) = (Vec::new(), Vec::new());
     for (column, one_hot) in columns.iter().zip(schema.one_hot_features()) {
         let is_dense = 2 * column.nonzero > survey.rows as u64;
-        let centre = if is_dense && centring == Centring::Free { column.mean } else { 0.0 };
+        let centre = if is_dense && preparation.centres { column.mean } else { 0.0 };
         let range = f64::from(column.high) - f64::from(column.low);
         // Rounding in a constant column must not grow into a signal.
         let magnitude = column.mean.abs().max(1.0);
@@ -50,7 +63,7 @@ pub(super) fn scaler(
             Scale::Standard if traits.sparse => (centre, column.deviation),
             Scale::Standard => (column.mean, column.deviation),
             Scale::Minmax => (column.low.into(), if column.is_constant() { magnitude } else { range }),
-            Scale::Common if column.is_constant() && centring == Centring::Free => {
+            Scale::Common if column.is_constant() && preparation.centres => {
                 (centre, traits.common_unit.max(column.mean.abs()))
             }
             Scale::Common => (centre, traits.common_unit),
@@ -149,13 +162,13 @@ impl Traits {
         }
     }
 
-    fn best_scale(&self, metric: Metric) -> (Scale, &'static str) {
+    fn best_scale(&self, unit_rows: bool) -> (Scale, &'static str) {
         match () {
             () if self.counts && self.row_total >= DEEP_ROW_TOTAL => {
                 (Scale::Log, "the values are counts, many to a row")
             }
             () if self.counts => (Scale::Tfidf, "the values are counts, few to a row"),
-            () if metric == Metric::Cosine => (Scale::L2, "the metric is cosine"),
+            () if unit_rows => (Scale::L2, "the method or the metric goes by angles"),
             () if self.bounded => (Scale::Common, "the columns share one range"),
             () if self.one_unit => (Scale::Common, "the columns seem to share one unit"),
             () => (Scale::Standard, "the columns seem to have different units"),

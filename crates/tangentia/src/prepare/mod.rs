@@ -6,7 +6,11 @@ mod prepared;
 mod scaler;
 mod survey;
 
-pub(crate) use choose::Centring;
+use std::any::Any;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub(crate) use choose::Preparation;
 pub(crate) use components::{Components, Precision};
 pub(crate) use prepared::{Prepared, normalise};
 use rayon::prelude::*;
@@ -14,11 +18,13 @@ pub(crate) use scaler::{Scaler, Steps};
 use survey::Survey;
 use tangentia_compute::{Cpu, Matrix, Random};
 
-use crate::network::{Layer, Pass};
-use crate::{Config, Context, Error, Result, RowSource, Rows};
+use crate::network::{Encoder, Encoding};
+use crate::{Context, Error, Result, RowSource, Rows};
 
 /// Rows with fewer nonzero cells than this share are worked on in sparse form, however they are stored.
 const SPARSE_BELOW: f64 = 0.1;
+/// A product with a layer's weights gains from sparse form sooner than a distance does.
+const SPARSE_TRAINING_BELOW: f64 = 0.3;
 
 /// The training rows, with the preparation that was learned from them.
 pub(crate) struct Training<'a> {
@@ -29,16 +35,12 @@ pub(crate) struct Training<'a> {
     pub missing_cells: u64,
     pub zero_rows: usize,
     density: f64,
+    shared: Mutex<HashMap<String, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl<'a> Training<'a> {
     /// Reads the rows once and settles their preparation.
-    pub fn new(
-        source: &'a dyn RowSource,
-        config: &Config,
-        centring: Centring,
-        context: &Context,
-    ) -> Result<Self> {
+    pub fn new(source: &'a dyn RowSource, preparation: Preparation, context: &Context) -> Result<Self> {
         let (survey, rows) = (Survey::of(source, context)?, source.row_count());
         if rows < 2 {
             return Err(Error::Data(format!("learning needs at least 2 rows, and the data has {rows}")));
@@ -46,9 +48,8 @@ impl<'a> Training<'a> {
         if survey.columns.iter().all(|column| column.is_constant()) {
             return Err(Error::Data(format!("all {rows} rows are the same, so there is nothing to learn")));
         }
-        let (scaler, scaling) = choose::scaler(&survey, source.schema(), config, centring);
-        let (missing_cells, zero_rows, density) = (survey.missing_cells, survey.zero_rows, survey.density());
-        let mut training = Self { source, scaler, scaling, missing_cells, zero_rows, density };
+        let (scaler, scaling) = choose::scaler(&survey, source.schema(), preparation);
+        let mut training = Self { scaling, ..Self::surveyed(source, scaler, &survey) };
         if training.scaler.steps.unit_rows {
             let sample = training.raw_sample(1000, Random::new(0))?;
             training.scaler.learn_row_length(&sample);
@@ -58,9 +59,48 @@ impl<'a> Training<'a> {
 
     /// The same rows under a preparation that a model already has.
     pub fn with_scaler(source: &'a dyn RowSource, scaler: Scaler, context: &Context) -> Result<Self> {
-        let survey = Survey::of(source, context)?;
+        Ok(Self::surveyed(source, scaler, &Survey::of(source, context)?))
+    }
+
+    fn surveyed(source: &'a dyn RowSource, scaler: Scaler, survey: &Survey) -> Self {
         let (missing_cells, zero_rows, density) = (survey.missing_cells, survey.zero_rows, survey.density());
-        Ok(Self { source, scaler, scaling: String::new(), missing_cells, zero_rows, density })
+        Self {
+            source,
+            scaler,
+            scaling: String::new(),
+            missing_cells,
+            zero_rows,
+            density,
+            shared: Mutex::default(),
+        }
+    }
+
+    /// What `make` gave earlier under this key, so that the trials of a search do costly work once.
+    pub fn shared<T: Any + Send + Sync>(
+        &self,
+        key: String,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let shared = || self.shared.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(earlier) = shared().get(&key).and_then(|earlier| earlier.clone().downcast().ok()) {
+            return Ok(earlier);
+        }
+        let made = Arc::new(make()?);
+        shared().insert(key, made.clone());
+        Ok(made)
+    }
+
+    /// Every row, prepared, in the form that is faster to train on.
+    pub fn all_rows(&self, context: &Context) -> Result<Arc<Prepared>> {
+        self.shared("rows".into(), || {
+            let shifted = self.scaler.offset.iter().filter(|&&offset| offset != 0.0).count();
+            let share = self.density + shifted as f64 / self.width() as f64;
+            let is_sparse = share < SPARSE_TRAINING_BELOW;
+            context.reserve(
+                4.0 * self.rows() as f64 * self.width() as f64 * if is_sparse { 2.0 * share } else { 1.0 },
+            )?;
+            self.prepare_as(&(0..self.rows()).collect::<Vec<_>>(), is_sparse)
+        })
     }
 
     pub fn rows(&self) -> usize {
@@ -92,7 +132,11 @@ impl<'a> Training<'a> {
 
     /// The prepared rows with these rising indices.
     pub fn prepare(&self, chosen: &[usize]) -> Result<Prepared> {
-        let mut prepared = Prepared::blank(chosen.len(), self.width(), self.is_sparse());
+        self.prepare_as(chosen, self.is_sparse())
+    }
+
+    fn prepare_as(&self, chosen: &[usize], is_sparse: bool) -> Result<Prepared> {
+        let mut prepared = Prepared::blank(chosen.len(), self.width(), is_sparse);
         let mut done = 0;
         self.for_each_chosen(chosen, |block, rows| {
             self.scaler.prepare_into(&mut prepared, done, block, rows);
@@ -101,21 +145,20 @@ impl<'a> Training<'a> {
         Ok(prepared)
     }
 
-    /// Every row, prepared and put through some layers.
-    pub fn project(&self, layers: &[Layer<Matrix>], context: &Context) -> Result<Matrix> {
+    /// Every row, prepared and put through an encoder.
+    pub fn project(&self, encoder: Encoder, context: &Context) -> Result<Matrix> {
         let meter = context.stage("projecting", self.rows());
-        let mut projected = Matrix::zeros(self.rows(), layers.last().map_or(0, Layer::outputs));
+        let mut projected = Matrix::zeros(self.rows(), encoder.dims());
         let (stride, height, mut done) = (projected.stride(), tile_height(self.width()), 0);
         self.source.for_each_block(&mut |block| {
             let target = &mut projected.padded_mut()[done * stride..][..block.len() * stride];
             done += block.len();
             target.par_chunks_mut(height * stride).enumerate().try_for_each_init(
-                || (Prepared::default(), None),
-                |(tile, pass), (index, target)| {
+                || (Prepared::default(), Encoding::default()),
+                |(tile, buffers), (index, target)| {
                     let rows = target.len() / stride;
                     self.scaler.prepare_tile(tile, &block.slice(index * height..index * height + rows));
-                    let output =
-                        Pass::reuse(pass, Cpu::default(), layers, rows).forward(layers, tile.batch());
+                    let output = encoder.encode(Cpu::default(), tile, buffers);
                     target.copy_from_slice(output.padded_mut());
                     meter.advance(rows)
                 },

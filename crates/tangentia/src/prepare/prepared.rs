@@ -2,6 +2,7 @@
 
 use tangentia_compute::{Backend, Buffer, Cpu, Matrix, SparseMatrix, Start};
 
+use crate::Row;
 use crate::network::Batch;
 
 #[derive(Clone, Debug)]
@@ -54,6 +55,13 @@ impl Prepared {
         self.batch().shape().1
     }
 
+    pub fn row(&self, row: usize) -> Row<'_> {
+        match self {
+            Self::Dense(matrix) => Row::Dense(matrix.row(row)),
+            Self::Sparse(matrix) => Row::Sparse(matrix.row(row).0, matrix.row(row).1),
+        }
+    }
+
     /// The numbers that are stored for a row.
     pub fn stored(&self, row: usize) -> &[f32] {
         match self {
@@ -90,10 +98,7 @@ impl Prepared {
             Self::Dense(matrix) => Self::Dense(matrix.select(rows.iter().copied())),
             Self::Sparse(matrix) => {
                 let mut chosen = SparseMatrix::new(self.width());
-                for &row in rows {
-                    matrix.row_entries(row).for_each(|(column, value)| chosen.push(column, value));
-                    chosen.end_row();
-                }
+                rows.iter().for_each(|&row| chosen.push_row(matrix, row));
                 Self::Sparse(chosen)
             }
         }

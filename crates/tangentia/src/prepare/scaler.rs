@@ -47,6 +47,17 @@ impl Scaler {
         Self { steps, fill, offset, factor, row_total, row_length, range, shifted }
     }
 
+    /// For rows that are prepared already.
+    pub fn identity(width: usize) -> Self {
+        Self::new(
+            Steps::default(),
+            [0.0, 0.0, 1.0].map(|value| vec![value; width]),
+            1.0,
+            1.0,
+            Self::UNBOUNDED,
+        )
+    }
+
     pub fn width(&self) -> usize {
         self.fill.len()
     }

@@ -2,18 +2,29 @@
 
 use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random, Reference};
 
-use super::Objective;
+use super::{Objective, Turn};
 use crate::network::Layer;
 
-/// The loss and the gradient on one fixed batch.
-fn evaluate<B: Backend>(
+pub(crate) fn on_reference(layers: &[Layer<Matrix>]) -> Vec<Layer<Matrix<f64>>> {
+    layers.iter().map(|layer| layer.map(|tensor| Reference.upload(tensor.clone()))).collect()
+}
+
+/// The loss and the gradient on the batch with this index.
+pub(crate) fn evaluate<B: Backend>(
     objective: &impl Objective<B>,
     layers: &[Layer<B::Matrix>],
+    index: usize,
 ) -> (f64, Vec<Layer<B::Matrix>>) {
     let (mut shard, mut gradients) = (objective.shard(layers), layers.to_vec());
-    // An earlier batch leaves its values in the buffers, as in training.
-    objective.gradient(&mut shard, layers, Random::new(1), 0.1, &mut gradients);
-    objective.gradient(&mut shard, layers, Random::new(2), 0.3, &mut gradients);
+    // Another batch first leaves its values in the buffers, as in training.
+    for index in [index + 1, index] {
+        objective.gradient(
+            &mut shard,
+            layers,
+            Turn { run: Random::new(1), index, progress: 0.3 },
+            &mut gradients,
+        );
+    }
     (objective.loss(&shard), gradients)
 }
 
@@ -24,9 +35,9 @@ pub(crate) fn assert_gradients(
     layers: &[Layer<Matrix>],
 ) {
     const STEP: f64 = 1e-5;
-    let exact: Vec<_> =
-        layers.iter().map(|layer| layer.map(|tensor| Reference.upload(tensor.clone()))).collect();
-    let ((loss, gradients), (cpu_loss, cpu_gradients)) = (evaluate(reference, &exact), evaluate(cpu, layers));
+    let exact = on_reference(layers);
+    let ((loss, gradients), (cpu_loss, cpu_gradients)) =
+        (evaluate(reference, &exact, 0), evaluate(cpu, layers, 0));
     assert!((cpu_loss - loss).abs() < 1e-4 * (1.0 + loss.abs()), "loss {cpu_loss} against {loss}");
     for (layer, gradient) in gradients.iter().enumerate() {
         for (tensor, gradient) in gradient.tensors.iter().enumerate() {
@@ -37,7 +48,7 @@ pub(crate) fn assert_gradients(
                     let mut moved = exact.clone();
                     moved[layer].tensors[tensor].row_mut(cell / gradient.columns())
                         [cell % gradient.columns()] += change;
-                    evaluate(reference, &moved).0
+                    evaluate(reference, &moved, 0).0
                 };
                 let measured = (loss_after(STEP) - loss_after(-STEP)) / (2.0 * STEP);
                 let place = format!("layer {layer}, tensor {tensor}, cell {cell}");

@@ -1,19 +1,20 @@
 //! The one training loop, for every objective and device.
 
+mod batch;
 #[cfg(test)]
 pub(crate) mod check;
+mod checkpoint;
+mod ledger;
 mod optimizer;
+mod trainer;
 
-use optimizer::Moments;
-use rayon::prelude::*;
-use tangentia_compute::{Backend, Buffer, Input, Matrix, Random};
+pub(crate) use batch::{Drawn, Source, held_out};
+pub(crate) use checkpoint::Checkpoint;
+pub(crate) use ledger::Ledger;
+pub(crate) use optimizer::Rule;
+use tangentia_compute::{Backend, Random};
 
-use crate::network::formulas::AddProduct;
 use crate::network::{Kind, Layer};
-use crate::{Context, Error, Result};
-
-/// How many times in a run the loss is read back.
-const READINGS: usize = 128;
 
 /// A loss over layers, with its gradient in closed form.
 pub(crate) trait Objective<B: Backend>: Sync {
@@ -22,13 +23,12 @@ pub(crate) trait Objective<B: Backend>: Sync {
 
     fn shard(&self, layers: &[Layer<B::Matrix>]) -> Self::Shard;
 
-    /// Draws the shard's rows from `random` alone, and sets `gradients`. `progress` goes from 0 to 1.
+    /// Draws the shard's rows from `turn` alone, and sets `gradients` to those of their mean loss.
     fn gradient(
         &self,
         shard: &mut Self::Shard,
         layers: &[Layer<B::Matrix>],
-        random: Random,
-        progress: f64,
+        turn: Turn,
         gradients: &mut [Layer<B::Matrix>],
     );
 
@@ -41,6 +41,29 @@ pub(crate) trait Objective<B: Backend>: Sync {
     }
 }
 
+/// One shard's place in a run, which determines its rows and its noise.
+#[derive(Clone, Copy)]
+pub(crate) struct Turn {
+    run: Random,
+    /// The shards that came before it.
+    index: usize,
+    /// From 0 to 1.
+    pub progress: f64,
+}
+
+impl Turn {
+    pub fn random(self) -> Random {
+        self.run.child(self.index)
+    }
+
+    /// The next `count` of `rows` rows. Each pass takes every row once, in a new order.
+    pub fn rows(self, count: usize, rows: usize) -> impl Iterator<Item = usize> {
+        let order = self.run.named("order");
+        (self.index * count..(self.index + 1) * count)
+            .map(move |place| order.child(place / rows).shuffled(place % rows, rows))
+    }
+}
+
 /// The length and the rates of one run.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Schedule {
@@ -48,6 +71,7 @@ pub(crate) struct Schedule {
     pub steps: usize,
     /// Parts of a batch that are worked on independently. Their number never depends on the threads.
     pub shards: usize,
+    pub rule: Rule,
     /// The peak of the learning rate.
     pub rate: f64,
     /// The share of the run over which the rate falls to `last_rate` times its peak.
@@ -57,6 +81,11 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
+    /// A run whose rate rises briefly, holds, and falls to nothing.
+    pub fn new(stage: &'static str, steps: usize, shards: usize, rule: Rule, rate: f64) -> Self {
+        Self { stage, steps, shards, rule, rate, fall: 0.7, last_rate: 0.0, weight_decay: 0.0 }
+    }
+
     fn rate_at(&self, step: usize) -> f64 {
         let rising = (step + 1) as f64 / (0.05 * self.steps as f64).max(10.0);
         let left = (1.0 - step as f64 / self.steps as f64) / self.fall;
@@ -64,120 +93,25 @@ impl Schedule {
     }
 }
 
-/// A run in progress. Its state and the number of steps done determine all that follows.
-pub(crate) struct Trainer<'a, B: Backend, O: Objective<B>> {
-    backend: B,
-    objective: &'a O,
-    schedule: Schedule,
-    random: Random,
-    layers: Vec<Layer<B::Matrix>>,
-    moments: Vec<Vec<Moments<B::Matrix>>>,
-    shards: Vec<O::Shard>,
-    gradients: Vec<Vec<Layer<B::Matrix>>>,
-    steps_done: usize,
+/// An objective on rows that training does not draw. The weights with its lowest loss are kept.
+pub(crate) struct Validation<'a, O> {
+    pub objective: &'a O,
+    /// The shards that cover those rows.
+    pub shards: usize,
+    pub stops_early: bool,
 }
 
-impl<'a, B: Backend, O: Objective<B>> Trainer<'a, B, O> {
-    pub fn new(
-        backend: B,
-        objective: &'a O,
-        layers: &[Layer<Matrix>],
-        schedule: Schedule,
-        random: Random,
-    ) -> Self {
-        let layers: Vec<_> =
-            layers.iter().map(|layer| layer.map(|tensor| backend.upload(tensor.clone()))).collect();
-        let moments = |layer: &Layer<B::Matrix>| {
-            layer.tensors.iter().map(|tensor| Moments::new(backend, tensor)).collect()
-        };
-        Self {
-            moments: layers.iter().map(moments).collect(),
-            shards: (0..schedule.shards).map(|_| objective.shard(&layers)).collect(),
-            gradients: vec![layers.clone(); schedule.shards],
-            backend,
-            objective,
-            schedule,
-            random,
-            layers,
-            steps_done: 0,
-        }
-    }
-
-    /// Takes the remaining steps. Returns the layers, and adds the losses on the way to `history`.
-    pub fn finish(mut self, history: &mut Vec<f32>, context: &Context) -> Result<Vec<Layer<Matrix>>> {
-        let Schedule { stage, steps, rate, .. } = self.schedule;
-        let (meter, mut first_loss) = (context.stage(stage, steps - self.steps_done), None);
-        while self.steps_done < steps {
-            self.step();
-            if first_loss.is_none()
-                || self.steps_done.is_multiple_of(steps.div_ceil(READINGS))
-                || self.steps_done == steps
-            {
-                let loss = self.loss();
-                let limit = 100.0 * (first_loss.get_or_insert(loss).abs() + 1.0);
-                if !(loss.is_finite() && loss < limit) {
-                    return Err(diverged(self.steps_done, rate));
-                }
-                history.push(loss as f32);
-            }
-            meter.advance(1)?;
-        }
-        let layers: Vec<_> =
-            self.layers.iter().map(|layer| layer.map(|tensor| self.backend.download(tensor))).collect();
-        let is_sound = layers
-            .iter()
-            .flat_map(|layer| &layer.tensors)
-            .flat_map(Matrix::cells)
-            .all(|weight| weight.abs() < 1e5);
-        if is_sound { Ok(layers) } else { Err(diverged(steps, rate)) }
-    }
-
-    fn loss(&self) -> f64 {
-        self.shards.iter().map(|shard| self.objective.loss(shard)).sum::<f64>() / self.shards.len() as f64
-    }
-
-    fn step(&mut self) {
-        let Self { backend, objective, schedule, steps_done: step, .. } = *self;
-        let (random, progress) = (self.random.child(step), step as f64 / schedule.steps as f64);
-        self.shards.par_iter_mut().zip(&mut self.gradients).enumerate().for_each(
-            |(index, (shard, gradients))| {
-                objective.gradient(shard, &self.layers, random.child(index), progress, gradients);
-            },
-        );
-        let (sums, others) = self.gradients.split_first_mut().expect("a batch has a shard");
-        let layers = self.layers.par_iter_mut().zip(&mut self.moments).zip(sums).enumerate();
-        layers.for_each(|(index, ((layer, moments), sum))| {
-            for (tensor, (weights, sum)) in layer.tensors.iter_mut().zip(&mut sum.tensors).enumerate() {
-                for other in others.iter() {
-                    let inputs = [
-                        Input::Output(0),
-                        Input::Cells(other[index].tensors[tensor].view()),
-                        Input::Scalar(1.0),
-                    ];
-                    backend.map(AddProduct, inputs, [sum.view_mut()]);
-                }
-                let rate = schedule.rate_at(step);
-                let decay = if matches!(layer.kind, Kind::Dense(_)) && tensor == 0 {
-                    schedule.weight_decay
-                } else {
-                    0.0
-                };
-                moments[tensor].update(
-                    backend,
-                    weights,
-                    sum,
-                    step,
-                    rate * objective.pace(layer.kind, tensor),
-                    decay,
-                );
-            }
-        });
-        self.steps_done += 1;
-    }
+/// What to train, and how.
+pub(crate) struct Run<'a, B, O> {
+    pub backend: B,
+    pub objective: &'a O,
+    pub validation: Option<Validation<'a, O>>,
+    pub schedule: Schedule,
+    pub random: Random,
 }
 
-fn diverged(step: usize, rate: f64) -> Error {
-    Error::Training(format!(
-        "training diverged by step {step}: the learning rate {rate} is too high; lower --learning-rate, or leave it out"
-    ))
+/// The shards of a batch. Large layers take it whole and split each product instead, since
+/// every shard has its own copy of the gradient.
+pub(crate) fn shards_for(batch: usize, parameters: usize) -> usize {
+    if parameters > 150_000 || batch < 64 || batch % 2 == 1 { 1 } else { 2 }
 }

@@ -116,9 +116,14 @@ fn the_form_of_storage_changes_no_bit() {
         for other in [sparse(rows.view()), bytes] {
             assert_eq!(model.embed(&other).unwrap(), model.embed(rows.view()).unwrap());
             assert!(
-                tangentia::fit_source(&InBlocks(other.into()), &config, &Context::default())
-                    .unwrap()
-                    .to_bytes()
+                tangentia::fit_source(
+                    &InBlocks(other.into()),
+                    tangentia::Guidance::default(),
+                    &config,
+                    &Context::default()
+                )
+                .unwrap()
+                .to_bytes()
                     == model.to_bytes()
             );
         }

@@ -58,3 +58,32 @@ fn the_randomised_solver_finds_known_components() {
         .unwrap();
     assert!(codes.indexed_iter().all(|(place, code)| (code.abs() - scores[place].abs()).abs() < 1e-3));
 }
+
+#[test]
+fn lpp_matches_scipys_generalised_eigenvectors() {
+    let rows = matrix(&oracle("evaluate")["train"]);
+    let model = fit(&rows, &Config { method: Method::Lpp, dims: Some(2), scale: Scale::None, ..Config::default() });
+    let expected = matrix(&oracle("baselines")["lpp"]);
+    assert!(largest(&(model.embed(rows.view()).unwrap().abs() - expected.abs())) < 2e-3);
+}
+
+#[test]
+fn logistic_regression_matches_scikit_learns() {
+    let (rows, labels) = (matrix(&oracle("evaluate")["train"]), labels(&oracle("evaluate")["train_labels"]));
+    let config = Config { method: Method::Pca, dims: Some(3), scale: Scale::Standard, ..Config::default() };
+    let model = crate::supervised::classify(&crate::supervised::table(&rows), &labels, &config).unwrap();
+    let expected: Vec<f32> = serde_json::from_value(oracle("baselines")["confidence"].take()).unwrap();
+    let confidence = model.compute(rows.view(), &[tangentia::Output::Confidence]).unwrap();
+    assert!(confidence.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 0.02));
+}
+
+#[test]
+fn kmeans_and_its_scores_match_scikit_learns() {
+    let (data, expected) = (oracle("evaluate"), oracle("baselines"));
+    let found = tangentia::kmeans(matrix(&data["train"]).view(), 4, 50, 0, &Context::default()).unwrap();
+    assert!((found.inertia / expected["inertia"].as_f64().unwrap() - 1.0).abs() < 1e-4);
+    let agreement = tangentia::Agreement::of(labels(&expected["clusters"]).into_iter().zip(labels(&data["train_labels"])));
+    for (name, score) in serde_json::json!(agreement).as_object().unwrap() {
+        assert!((score.as_f64().unwrap() - expected["agreement"][name].as_f64().unwrap()).abs() < 1e-9, "{name}");
+    }
+}

@@ -7,16 +7,19 @@ mod space;
 mod start;
 mod unfold;
 
+use std::sync::Arc;
+
 use objective::{Auto, CodeTerms, MapTerms};
 use plan::Plan;
 use space::Space;
-use tangentia_compute::{Buffer, Cpu, Matrix, SparseMatrix, Start};
+use tangentia_compute::{Buffer, Cpu, Matrix, SparseMatrix};
 
 use super::Job;
 use crate::model::{Map, Networks};
-use crate::network::{Layer, apply};
-use crate::train::{Schedule, Trainer};
-use crate::{Report, Result};
+use crate::network::{Encoder, Layer, apply, apply_to};
+use crate::penalty::SmoothnessWeights;
+use crate::train::{Ledger, Run, Schedule};
+use crate::{Config, Result};
 
 type Layers = Vec<Layer<Matrix>>;
 
@@ -26,11 +29,12 @@ const MAP_WEIGHT: f64 = 0.2;
 const FIRST_REPULSION: f64 = 0.3;
 const LAST_REPULSION: f64 = 55.0;
 
-pub(super) fn learn(job: Job, report: &mut Report) -> Result<Networks> {
-    let stages = Stages::new(job, report)?;
+pub(super) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
+    let stages = Stages::new(job, ledger)?;
     let Stages { plan, space, .. } = &stages;
     let (rows, components) = (space.rows.dense(), plan.components);
-    (report.components, report.variance_kept) = (Some(components), Some(space.components.variance_kept()));
+    (ledger.report.components, ledger.report.variance_kept) =
+        (Some(components), Some(space.components.variance_kept()));
 
     let (passed, gain) = (plan.dims.min(components), 0.5);
     let encoder = start::network(
@@ -50,24 +54,26 @@ pub(super) fn learn(job: Job, report: &mut Report) -> Result<Networks> {
         decoder_depth: decoder.len(),
         error_weights: space.error_weights(),
         graph_weight: job.config.graph_weight.unwrap_or(1.0) * CONTRAST_WEIGHT,
-        noise: stages.noise(),
+        // Uniform noise within r has the deviation r / √3.
+        noise: job.config.corruption.map_or_else(|| stages.noise(), |deviation| deviation * 3f64.sqrt()),
+        smoothness: SmoothnessWeights {
+            contraction: job.config.contraction_weight.unwrap_or(0.0),
+            hessian: job.config.hessian_weight.unwrap_or(0.0),
+            noise: job.config.hessian_noise.unwrap_or(0.3),
+        },
     };
     let mut layers =
-        stages.train(rows, Some(&terms), None, &[encoder, decoder].concat(), plan.code, report)?;
-    layers.push(stages.lay_out(&apply(&layers[..terms.encoder_depth], rows), report)?);
+        stages.train(rows, Some(&terms), None, &[encoder, decoder].concat(), plan.code, ledger)?;
+    layers
+        .push(stages.lay_out(&apply_to(&layers[..terms.encoder_depth], &space.rows, job.context)?, ledger)?);
     let map = MapTerms { weight: MAP_WEIGHT, repulsion: [LAST_REPULSION; 2] };
-    let mut encoder = stages.train(rows, Some(&terms), Some(map), &layers, plan.joint, report)?;
+    let mut encoder = stages.train(rows, Some(&terms), Some(map), &layers, plan.joint, ledger)?;
     let map = encoder.split_off(terms.encoder_depth + terms.decoder_depth);
     let mut decoder = encoder.split_off(terms.encoder_depth);
 
-    let mut sample = Matrix::zeros(space.sample.rows(), components);
-    space.sample.product(
-        Cpu::default().threaded(),
-        &mut sample,
-        Start::Row(space.projection.bias()),
-        space.projection.weights(),
-    );
-    let (codes, last) = (apply(&encoder, &sample), decoder.pop().expect("a decoder has a layer"));
+    encoder.insert(0, space.projection.clone());
+    let (codes, last) =
+        (apply_to(&encoder, &space.sample, job.context)?, decoder.pop().expect("a decoder has a layer"));
     decoder.push(readout::solve(
         &apply(&decoder, &codes),
         &space.sample,
@@ -75,39 +81,49 @@ pub(super) fn learn(job: Job, report: &mut Report) -> Result<Networks> {
         &space.components.inverse(|j| space.gains[j]),
     )?);
     let map = stages.with_way_back(map, &codes)?;
-    encoder.insert(0, space.projection.clone());
     Ok(if job.config.dims == Some(2) || plan.dims == 2 {
-        Networks::new([encoder, map.forward].concat(), [map.back, decoder].concat())
+        Networks::new([encoder, map.forward].concat(), Some([map.back, decoder].concat()))
     } else {
-        Networks { encoder, decoder, map: Some(map) }
+        Networks { map: Some(map), ..Networks::new(encoder, Some(decoder)) }
     })
 }
 
 /// A map of another method's code, laid out by the graph of the input.
-pub(super) fn map_of_frozen_code(job: Job, encoder: &[Layer<Matrix>], report: &mut Report) -> Result<Map> {
-    let mut stages = Stages::new(job, report)?;
+pub(super) fn map_of_frozen_code(job: Job, encoder: Encoder, ledger: &mut Ledger) -> Result<Map> {
+    // The options of training belong to the other method.
+    let config = Config {
+        dims: None,
+        components: None,
+        epochs: None,
+        batch_size: None,
+        learning_rate: None,
+        ..job.config.clone()
+    };
+    let mut stages = Stages::new(Job { config: &config, ..job }, ledger)?;
     stages.plan.layout = Schedule {
         steps: stages.plan.layout.steps + stages.plan.joint.steps,
         last_rate: 0.0,
         ..stages.plan.layout
     };
     let codes = job.training.project(encoder, job.context)?;
-    stages.with_way_back(vec![stages.lay_out(&codes, report)?], &codes)
+    stages.with_way_back(vec![stages.lay_out(&codes, ledger)?], &codes)
 }
 
 /// What the stages of training share.
 struct Stages<'a> {
     job: Job<'a>,
     plan: Plan,
-    space: Space,
-    graph: SparseMatrix,
+    space: Arc<Space>,
+    graph: Arc<SparseMatrix>,
 }
 
 impl<'a> Stages<'a> {
-    fn new(job: Job<'a>, report: &mut Report) -> Result<Self> {
+    fn new(job: Job<'a>, ledger: &mut Ledger) -> Result<Self> {
         let plan = Plan::new(job.training.rows(), job.training.width(), job.config);
-        let space = Space::new(job, plan.components)?;
-        let graph = space.graph(job, report)?;
+        let space = job.training.shared(format!("space {:?}", (plan.components, job.config.seed)), || {
+            Space::new(job, plan.components)
+        })?;
+        let graph = space.graph(job, ledger)?;
         Ok(Self { job, plan, space, graph })
     }
 
@@ -132,17 +148,20 @@ impl<'a> Stages<'a> {
         map: Option<MapTerms>,
         layers: &[Layer<Matrix>],
         schedule: Schedule,
-        report: &mut Report,
+        ledger: &mut Ledger,
     ) -> Result<Layers> {
         let backend = Cpu::default();
         let objective = Auto { backend, rows, graph: &self.graph, pairs: self.plan.pairs, code, map };
-        report.steps += schedule.steps;
-        Trainer::new(backend, &objective, layers, schedule, self.job.random.named(schedule.stage))
-            .finish(&mut report.history, self.job.context)
+        let random = self.job.random.named(schedule.stage);
+        ledger.train(
+            Run { backend, objective: &objective, validation: None, schedule, random },
+            layers,
+            self.job.context,
+        )
     }
 
     /// Trains anchors on frozen codes. Weak repulsion at first keeps groups whole.
-    fn lay_out(&self, codes: &Matrix, report: &mut Report) -> Result<Layer<Matrix>> {
+    fn lay_out(&self, codes: &Matrix, ledger: &mut Ledger) -> Result<Layer<Matrix>> {
         let anchors = start::map(
             codes,
             &self.graph,
@@ -151,7 +170,7 @@ impl<'a> Stages<'a> {
             self.job.context,
         )?;
         let terms = MapTerms { weight: 1.0, repulsion: [FIRST_REPULSION, LAST_REPULSION] };
-        Ok(self.train(codes, None, Some(terms), &[anchors], self.plan.layout, report)?.remove(0))
+        Ok(self.train(codes, None, Some(terms), &[anchors], self.plan.layout, ledger)?.remove(0))
     }
 
     fn with_way_back(&self, forward: Layers, codes: &Matrix) -> Result<Map> {

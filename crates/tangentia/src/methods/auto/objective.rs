@@ -1,11 +1,11 @@
 //! The loss of `auto`: reconstruction and contrast on the code, and the layout of the map.
 
-use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random, SparseMatrix};
+use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random, SparseMatrix, Start};
 
-use crate::network::formulas::Multiply;
-use crate::network::{Batch, Kind, Layer, Pass};
-use crate::penalty::{Contrast, Layout, Reconstruction};
-use crate::train::Objective;
+use crate::network::formulas::{AddProduct, clear};
+use crate::network::{Batch, Kind, Layer, Pass, Silu};
+use crate::penalty::{Contrast, Fit, Layout, Reconstruction, Smoothness, SmoothnessWeights};
+use crate::train::{Objective, Turn};
 
 /// A heavier tail separates groups more, and keeps less of the order within them.
 const KERNEL_TAIL: f64 = 3.0;
@@ -27,6 +27,8 @@ pub(super) struct CodeTerms<M> {
     pub graph_weight: f64,
     /// The reach of the uniform noise that is added to the encoder's input.
     pub noise: f64,
+    /// On the Jacobian of the encoder's first hidden layer.
+    pub smoothness: SmoothnessWeights,
 }
 
 #[derive(Clone, Copy)]
@@ -50,6 +52,45 @@ struct CodeShard<B: Backend> {
     gradient: B::Matrix,
     contrast: Contrast<B>,
     reconstruction: Reconstruction<B>,
+    smooth: Option<SmoothShard<B>>,
+}
+
+struct SmoothShard<B: Backend> {
+    penalty: Smoothness<B>,
+    sums: B::Matrix,
+    at_sums: B::Matrix,
+    at_bias: B::Matrix,
+}
+
+impl<B: Backend> SmoothShard<B> {
+    /// Adds to the first layer's gradient, for the leading rows of the batch.
+    fn add_gradient(
+        &mut self,
+        backend: B,
+        batch: &B::Matrix,
+        layer: &Layer<B::Matrix>,
+        random: Random,
+        gradient: &mut Layer<B::Matrix>,
+    ) {
+        let Self { penalty, sums, at_sums, at_bias } = self;
+        let rows = batch.part(0..sums.rows());
+        backend.product(sums.view_mut(), Start::Row(layer.bias()), rows, layer.weights().view());
+        clear(backend, at_sums.view_mut());
+        penalty.add_gradient::<Silu>(
+            sums.view(),
+            layer.weights(),
+            random,
+            at_sums.view_mut(),
+            &mut gradient.tensors[0],
+        );
+        backend.product(gradient.tensors[0].view_mut(), Start::Output, rows.t(), at_sums.view());
+        backend.column_sums(at_bias, at_sums.view());
+        backend.map(
+            AddProduct,
+            [Input::Output(0), Input::Cells(at_bias.view()), Input::Scalar(1.0)],
+            [gradient.tensors[1].view_mut()],
+        );
+    }
 }
 
 struct MapShard<B: Backend> {
@@ -64,12 +105,19 @@ impl<B: Backend> Auto<'_, B> {
         self.code.map_or((0, 0), |code| (code.encoder_depth, code.encoder_depth + code.decoder_depth))
     }
 
-    fn draw(&self, drawn: &mut [u32], random: Random) {
-        let (rows, neighbors) = drawn.split_at_mut(self.pairs);
-        for (pair, (row, neighbor)) in rows.iter_mut().zip(neighbors).enumerate() {
-            *row = random.below(2 * pair, self.rows.rows()) as u32;
-            let choices = self.graph.row(*row as usize).0;
-            *neighbor = choices.get(random.below(2 * pair + 1, choices.len())).copied().unwrap_or(*row);
+    /// Rows, then a neighbour of each, drawn by the weights of its edges. A row with no edge is its own.
+    fn draw(&self, drawn: &mut [u32], turn: Turn) {
+        let ((rows, neighbors), random) = (drawn.split_at_mut(self.pairs), turn.random());
+        for (pair, row) in turn.rows(self.pairs, self.rows.rows()).enumerate() {
+            let mut left = random.uniform(pair) * self.graph.row(row).1.iter().sum::<f32>();
+            let reached = |&(_, weight): &(usize, f32)| {
+                left -= weight;
+                left <= 0.0
+            };
+            (rows[pair], neighbors[pair]) = (
+                row as u32,
+                self.graph.row_entries(row).find(reached).map_or(row, |(other, _)| other) as u32,
+            );
         }
     }
 
@@ -86,15 +134,11 @@ impl<B: Backend> Auto<'_, B> {
         let Some(MapTerms { weight, repulsion: [first, last] }) = self.map else { return };
         let repulsion = first * (last / first).powf((2.0 * progress).min(1.0));
         let points = map.pass.forward(layers, Batch::Dense(codes.view()));
-        clear(self.backend, &mut map.gradient);
+        clear(self.backend, map.gradient.view_mut());
         map.layout.add_gradient(points, repulsion, weight, &mut map.gradient);
         std::mem::swap(points, &mut map.gradient);
         map.pass.backward(layers, codes.view(), gradients, at_codes.map(Buffer::view_mut));
     }
-}
-
-fn clear<B: Backend>(backend: B, matrix: &mut B::Matrix) {
-    backend.map(Multiply, [Input::Scalar(0.0), Input::Scalar(0.0)], [matrix.view_mut()]);
 }
 
 impl<B: Backend> Objective<B> for Auto<'_, B> {
@@ -103,15 +147,19 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
     fn shard(&self, layers: &[Layer<B::Matrix>]) -> Shard<B> {
         let (backend, pairs, (decoder_start, map_start)) = (self.backend, self.pairs, self.starts());
         let batch = backend.zeros(2 * pairs, self.rows.columns());
-        let code = self.code.map(|_| {
-            let dims = layers[decoder_start].inputs();
+        let code = self.code.map(|terms| {
+            let (dims, units) = (layers[decoder_start].inputs(), layers[0].outputs());
             CodeShard {
                 noisy: batch.clone(),
                 encoder: Pass::new(backend, &layers[..decoder_start], 2 * pairs),
                 decoder: Pass::new(backend, &layers[decoder_start..map_start], pairs),
                 gradient: backend.zeros(2 * pairs, dims),
                 contrast: Contrast::new(backend, pairs, dims, KERNEL_TAIL),
-                reconstruction: Reconstruction::new(backend, pairs),
+                reconstruction: Reconstruction::new(backend, Fit::Squared, pairs),
+                smooth: Smoothness::new(backend, terms.smoothness, pairs, units).map(|penalty| {
+                    let [sums, at_sums, at_bias] = [pairs, pairs, 1].map(|rows| backend.zeros(rows, units));
+                    SmoothShard { penalty, sums, at_sums, at_bias }
+                }),
             }
         });
         let map = self.map.map(|_| MapShard {
@@ -126,12 +174,12 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
         &self,
         shard: &mut Shard<B>,
         layers: &[Layer<B::Matrix>],
-        random: Random,
-        progress: f64,
+        turn: Turn,
         gradients: &mut [Layer<B::Matrix>],
     ) {
+        let (random, progress) = (turn.random(), turn.progress);
         let (backend, Shard { drawn, batch, code, map }) = (self.backend, shard);
-        self.draw(drawn, random);
+        self.draw(drawn, turn);
         backend.gather(batch.view_mut(), self.rows, drawn);
         let (Some(terms), Some(code)) = (self.code, code) else {
             return map
@@ -145,12 +193,16 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
         let inputs = [Input::Cells(batch.view()), Input::Output(0), Input::Scalar(terms.noise)];
         backend.map(AddNoise, inputs, [code.noisy.view_mut()]);
         let codes = code.encoder.forward(encoder, Batch::Dense(code.noisy.view()));
-        clear(backend, &mut code.gradient);
+        clear(backend, code.gradient.view_mut());
         code.contrast.add_gradient(codes, terms.graph_weight, &mut code.gradient);
 
         let drawn_codes = codes.part(0..self.pairs);
         let decoded = code.decoder.forward(decoder, Batch::Dense(drawn_codes));
-        code.reconstruction.gradient(decoded, batch.part(0..self.pairs), &terms.error_weights);
+        code.reconstruction.gradient(
+            decoded,
+            batch.part(0..self.pairs),
+            Input::PerColumn(&terms.error_weights),
+        );
         let at_codes = Some(code.gradient.part_mut(0..self.pairs));
         code.decoder.backward(decoder, drawn_codes, &mut gradients[decoder_start..map_start], at_codes);
 
@@ -166,13 +218,17 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
         }
         std::mem::swap(codes, &mut code.gradient);
         code.encoder.backward(encoder, code.noisy.view(), &mut gradients[..decoder_start], None);
+        if let Some(smooth) = &mut code.smooth {
+            smooth.add_gradient(backend, batch, &layers[0], random.named("units"), &mut gradients[0]);
+        }
     }
 
     fn loss(&self, shard: &Shard<B>) -> f64 {
-        let code = self
-            .code
-            .zip(shard.code.as_ref())
-            .map(|(terms, code)| code.reconstruction.loss() + terms.graph_weight * code.contrast.loss());
+        let code = self.code.zip(shard.code.as_ref()).map(|(terms, code)| {
+            code.smooth.as_ref().map_or(0.0, |smooth| smooth.penalty.loss())
+                + code.reconstruction.loss()
+                + terms.graph_weight * code.contrast.loss()
+        });
         let map = self.map.zip(shard.map.as_ref()).map(|(terms, map)| terms.weight * map.layout.loss());
         code.unwrap_or(0.0) + map.unwrap_or(0.0)
     }
@@ -181,7 +237,7 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
         match kind {
             // An anchor has far to go: the map is tens of units wide, where a weight is below one.
             Kind::Anchors { .. } => [2.5, 6.0, 30.0][tensor],
-            Kind::Dense(_) => 1.0,
+            _ => 1.0,
         }
     }
 }
@@ -209,7 +265,14 @@ mod tests {
 
     fn terms<B: Backend>(backend: B) -> CodeTerms<B::Matrix> {
         let error_weights = backend.upload(random(9, 1, 4).map(f32::abs));
-        CodeTerms { encoder_depth: 2, decoder_depth: 2, error_weights, graph_weight: 0.7, noise: 0.2 }
+        CodeTerms {
+            encoder_depth: 2,
+            decoder_depth: 2,
+            error_weights,
+            graph_weight: 0.7,
+            noise: 0.2,
+            smoothness: SmoothnessWeights { contraction: 0.3, hessian: 2.0, noise: 0.4 },
+        }
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! The sizes and schedules of `auto`. They depend on the shape of the data and on the options, nothing else.
 
 use crate::config::default_dims;
-use crate::train::Schedule;
+use crate::train::{Rule, Schedule};
 use crate::{Config, Effort};
 
 const COMPONENTS: usize = 64;
@@ -38,12 +38,12 @@ impl Plan {
         let (shards, rate) = (batch.div_ceil(PAIRS_PER_SHARD), config.learning_rate.unwrap_or(RATE));
         let schedule = |stage, share: f64, rate, fall, last_rate| {
             let steps = (share * steps).ceil() as usize;
-            Schedule { stage, steps, shards, rate, fall, last_rate, weight_decay: 0.01 }
+            Schedule { stage, steps, shards, rule: Rule::Adam, rate, fall, last_rate, weight_decay: 0.01 }
         };
         let wide_enough = |widths: [usize; 2]| widths.map(|width| width.max(4 * dims)).to_vec();
         Self {
             dims,
-            components: COMPONENTS.max(2 * dims).min(width).min(rows),
+            components: config.components.unwrap_or(COMPONENTS.max(2 * dims)).min(width).min(rows),
             encoder_widths: config.hidden.clone().unwrap_or_else(|| wide_enough(encoder)),
             decoder_widths: wide_enough(decoder),
             anchors: anchors.min(rows / 2).max(2),

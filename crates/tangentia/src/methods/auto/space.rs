@@ -1,12 +1,15 @@
 //! The space that `auto` learns in: leading principal components, with the strongest ones damped.
 
+use std::sync::Arc;
+
 use tangentia_compute::{Buffer, Matrix, SparseMatrix};
 
-use crate::graph::{Demand, nearest, neighbor_count};
+use crate::graph::{Demand, Usual, nearest, neighbor_count, weighted};
 use crate::methods::Job;
-use crate::network::{Layer, apply};
+use crate::network::{Encoder, Layer, apply};
 use crate::prepare::{Components, Precision, Prepared, normalise};
-use crate::{Error, GraphSummary, Metric, Report, Result, Row, Scale};
+use crate::train::Ledger;
+use crate::{EdgeWeights, Error, GraphSummary, Metric, Result, Row, Scale};
 
 const NEIGHBORS: usize = 5;
 /// Components with less than this share of the variance are hardly damped, so noise is never blown up.
@@ -35,7 +38,8 @@ impl Space {
         }
         let gains = gains(&components.variances);
         let projection = components.projection(|j| gains[j]);
-        let rows = Prepared::Dense(training.project(std::slice::from_ref(&projection), context)?);
+        let rows =
+            Prepared::Dense(training.project(Encoder::of(std::slice::from_ref(&projection)), context)?);
         Ok(Self { components, gains, projection, rows, sample })
     }
 
@@ -47,21 +51,31 @@ impl Space {
         Matrix::from_fn(1, self.gains.len(), |_, j| weight(self.gains[j]))
     }
 
-    /// Each row's neighbours, with their squared distances.
-    pub fn graph(&self, job: Job, report: &mut Report) -> Result<SparseMatrix> {
-        let Job { training, config, random, context } = job;
+    /// The weighted edges to train on. Unless the user gives a graph or a radius, they are found in this space.
+    pub fn graph(&self, job: Job, ledger: &mut Ledger) -> Result<Arc<SparseMatrix>> {
+        let Job { training, config, random, context, own_graph } = job;
+        if own_graph.is_some() || config.radius.is_some() {
+            return job.graph(Usual { neighbors: NEIGHBORS, weights: EdgeWeights::Binary }, ledger);
+        }
         let count = neighbor_count(config, NEIGHBORS, training.rows())?;
         // Rows of unit length lose different shares of it to the projection, which would make hubs of the shortest.
         let by_angle = config.metric == Metric::Cosine || training.scaler.steps.unit_rows;
-        let directions = by_angle.then(|| self.directions(job));
-        let (points, metric) =
-            directions.as_ref().map_or((&self.rows, Metric::Euclidean), |points| (points, Metric::Cosine));
-        let candidates = (count + 2 * NEIGHBORS).min(training.rows() - 1);
-        let found = nearest(points, metric, candidates, Demand::TRAINING, random.named("graph"), context)?;
-        let edges = without_hubs(&found.squared_distances, count);
-        report.graph =
-            Some(GraphSummary::of(&edges, found.recall, if by_angle { training.zero_rows } else { 0 }));
-        Ok(edges)
+        let found = training.shared(
+            format!("reduced graph {:?}", (self.gains.len(), count, by_angle, config.seed)),
+            || {
+                let directions = by_angle.then(|| self.directions(job));
+                let (points, metric) = directions
+                    .as_ref()
+                    .map_or((&self.rows, Metric::Euclidean), |points| (points, Metric::Cosine));
+                let candidates = (count + 2 * NEIGHBORS).min(training.rows() - 1);
+                let found =
+                    nearest(points, metric, candidates, Demand::TRAINING, random.named("graph"), context)?;
+                Ok((without_hubs(&found.squared_distances, count), found.recall))
+            },
+        )?;
+        ledger.report.graph =
+            Some(GraphSummary::of(&found.0, found.1, if by_angle { training.zero_rows } else { 0 }));
+        Ok(Arc::new(weighted(found.0.clone(), config, EdgeWeights::Binary)))
     }
 
     /// The rows as unit vectors from the input's zero, which for standard scores is the mean.

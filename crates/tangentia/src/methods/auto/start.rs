@@ -9,6 +9,9 @@ use crate::network::{Activation, Layer, apply};
 use crate::prepare::{Components, Precision, Prepared};
 use crate::{Context, Result};
 
+/// The most edges of a row that shape the first map.
+const MOST_EDGES: usize = 16;
+
 /// SiLU layers and a last linear one, which start by passing on their first `passed` inputs times `gain`.
 /// So an encoder and a decoder start as PCA. That takes two units for each input: SiLU(x) - SiLU(-x) = x.
 pub(super) fn network(widths: &[usize], passed: usize, gain: f32, random: Random) -> Vec<Layer<Matrix>> {
@@ -97,13 +100,15 @@ pub(super) fn map(
     });
 
     let rows = random.named("edges").spread(8 * count, codes.rows());
-    let edges = rows.iter().flat_map(|&row| graph.row_entries(row).map(move |(other, _)| other));
+    let edges =
+        rows.iter().flat_map(|&row| graph.row_entries(row).take(MOST_EDGES).map(move |(other, _)| other));
     let ends: Vec<usize> = rows.iter().copied().chain(edges).collect();
-    let ends =
-        kmeans::assign(&anchors, &Prepared::Dense(codes.select(ends.into_iter())), &context.stage("", 0))?;
+    let ends = kmeans::assign(anchors.dense(), &codes.select(ends.into_iter()), &context)?;
     let (own, others) = ends.split_at(rows.len());
-    let own =
-        rows.iter().zip(own).flat_map(|(&row, &anchor)| std::iter::repeat_n(anchor, graph.row(row).0.len()));
+    let own = rows
+        .iter()
+        .zip(own)
+        .flat_map(|(&row, &anchor)| std::iter::repeat_n(anchor, graph.row(row).0.len().min(MOST_EDGES)));
     Ok(Layer::anchors(anchors.dense(), gain, &unfold(&flat, own.zip(others.iter().copied()))))
 }
 
@@ -116,13 +121,11 @@ pub(super) fn unmap(
     context: &Context,
 ) -> Result<Layer<Matrix>> {
     let Spread { sample, rows, centres, gain } = Spread::new(points, count, 1.5, random, context)?;
-    let groups =
-        kmeans::assign(&Prepared::Dense(centres.clone()), &sample, &context.unobserved().stage("", 0))?;
+    let groups = kmeans::assign(&centres, sample.dense(), context)?;
     let codes = codes.select(rows.into_iter());
     // An anchor that is nearest to no row keeps the code of the row that is nearest to it.
-    let nearest =
-        kmeans::assign(&sample, &Prepared::Dense(centres.clone()), &context.unobserved().stage("", 0))?;
+    let nearest = kmeans::assign(sample.dense(), &centres, context)?;
     let mut values = codes.select(nearest.into_iter().map(|row| row as usize));
-    kmeans::move_to_means(&mut values, &codes, &groups);
+    kmeans::Means::new(&values, groups.len()).update(&groups, &codes, &mut values);
     Ok(Layer::anchors(&centres, gain, &values))
 }

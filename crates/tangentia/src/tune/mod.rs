@@ -1,0 +1,178 @@
+//! Searching the options, with trials scored on held-out rows.
+
+mod space;
+
+use std::time::Instant;
+
+use serde::Serialize;
+use serde_json::Value;
+pub use space::Axis;
+use tangentia_compute::Random;
+
+use crate::fit::fit_prepared;
+use crate::metrics::one_score;
+use crate::prepare::{Preparation, Training};
+use crate::{Config, Context, Dataset, Error, Guidance, Labelled, Model, Result, Rows, Score};
+
+/// One row in this many is held out, up to a limit past which more would add little.
+const HELD_OUT_EVERY: usize = 5;
+const MOST_HELD_OUT: usize = 10_000;
+
+/// What [`tune`] tries.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "clap", derive(clap::Args), command(next_help_heading = "Search"))]
+pub struct Search {
+    /// An option to search, as NAME=A,B,C or NAME=LOW..HIGH; repeat it for more. By default, the method's main ones
+    #[cfg_attr(feature = "clap", arg(long = "search", value_name = "NAME=VALUES"))]
+    pub axes: Vec<Axis>,
+    /// Try this many random settings, in place of the whole grid
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
+    pub trials: Option<usize>,
+    /// What trials are compared by; accuracy with --classify, else neighbors
+    #[cfg_attr(feature = "clap", arg(long, ignore_case = true))]
+    pub score: Option<Score>,
+}
+
+/// One setting, and how it did.
+#[derive(Clone, Debug, Serialize)]
+pub struct Trial {
+    /// The value of each searched option.
+    pub values: Vec<Value>,
+    /// `None` if the fit failed.
+    pub score: Option<f64>,
+    /// Why it failed.
+    pub failure: Option<String>,
+    /// The time of the fit and the score.
+    pub seconds: f64,
+}
+
+/// The result of [`tune`].
+#[derive(Clone, Debug)]
+pub struct Tuned {
+    /// The best setting, fitted again on all the rows.
+    pub model: Model,
+    /// The names of the searched options.
+    pub options: Vec<String>,
+    /// What the trials were compared by. For reconstruction lower is better.
+    pub score: Score,
+    /// The trials, in the order in which they ran.
+    pub trials: Vec<Trial>,
+    /// The index of the best.
+    pub best: usize,
+}
+
+/// Tries settings on four fifths of the rows, scores them on the rest, and fits the best on all.
+///
+/// Trials with the same scaling share the preparation, the components and the graph.
+pub fn tune(
+    data: &Dataset,
+    labels: Option<&[Option<String>]>,
+    base: &Config,
+    search: &Search,
+    context: &Context,
+) -> Result<Tuned> {
+    let axes = if search.axes.is_empty() { space::usual_axes(base.method)? } else { search.axes.clone() };
+    let options: Vec<String> = axes.iter().map(|axis| axis.name.clone()).collect();
+    let points = space::points(&axes, search.trials, Random::new(base.seed).named("search"))?;
+    let configure = |values: &Vec<Value>| {
+        let config = options
+            .iter()
+            .zip(values)
+            .try_fold(base.clone(), |config, (name, value)| config.with(name, value.clone()))?;
+        config.validate().map(|()| config)
+    };
+    let configs = points.iter().map(configure).collect::<Result<Vec<_>>>()?;
+    let score = search.score.unwrap_or(if base.classify { Score::Accuracy } else { Score::Neighbors });
+    check(score, &configs, labels, data.rows.len())?;
+    configs.iter().try_for_each(|config| {
+        context.reserve(crate::methods::memory_needed(data.rows.len(), data.schema.width, config))
+    })?;
+
+    let [(seen, seen_labels), (held, held_labels)] =
+        split(data, labels, Random::new(base.seed).named("held out"));
+    let (meter, quiet) = (context.stage("trials", configs.len()), context.unobserved());
+    let (mut trials, mut prepared) = (Vec::new(), None::<(Preparation, Training)>);
+    for (config, values) in configs.iter().zip(points) {
+        let (started, preparation) = (Instant::now(), Preparation::for_method(config));
+        let outcome = context.run(|| {
+            if prepared.as_ref().is_none_or(|(earlier, _)| *earlier != preparation) {
+                prepared = Some((preparation, Training::new(&seen, preparation, &quiet)?));
+            }
+            let training = &prepared.as_ref().expect("the rows were just prepared").1;
+            let model = fit_prepared(
+                training,
+                Guidance { labels: seen_labels.as_deref(), graph: None },
+                config,
+                &quiet,
+            )?;
+            let reference = Labelled { rows: &seen.rows, labels: seen_labels.as_deref() };
+            one_score(
+                &model.with_context(quiet.clone()),
+                score,
+                Labelled { rows: &held.rows, labels: held_labels.as_deref() },
+                reference,
+                &quiet,
+            )
+        });
+        meter.advance(1)?;
+        let failure = outcome.as_ref().err().map(Error::to_string);
+        trials.push(Trial { values, score: outcome.ok(), failure, seconds: started.elapsed().as_secs_f64() });
+    }
+    drop(prepared);
+    let sign = if score == Score::Reconstruction { 1.0 } else { -1.0 };
+    let scored = trials.iter().enumerate().filter_map(|(index, trial)| Some((index, sign * trial.score?)));
+    let Some((best, _)) = scored.min_by(|a, b| a.1.total_cmp(&b.1)) else {
+        return Err(Error::Training(format!(
+            "every trial failed; the first because {}",
+            trials[0].failure.as_deref().unwrap_or_default()
+        )));
+    };
+    let model = crate::fit_source(data, Guidance { labels, graph: None }, &configs[best], context)?;
+    Ok(Tuned { model, options, score, trials, best })
+}
+
+fn check(score: Score, configs: &[Config], labels: Option<&[Option<String>]>, rows: usize) -> Result<()> {
+    let scaling = |config: &Config| (Preparation::for_method(config).scale, config.metric);
+    match (score, labels) {
+        (_, Some(labels)) if labels.len() != rows => {
+            Err(Error::Data(format!("there are {} labels for {rows} rows", labels.len())))
+        }
+        _ if rows < 3 * HELD_OUT_EVERY => Err(Error::Data(format!(
+            "tuning needs at least {} rows, and the data has {rows}",
+            3 * HELD_OUT_EVERY
+        ))),
+        (Score::Accuracy | Score::Clustering, None) => {
+            Err(Error::Config(format!("--score {score} needs labels; give --labels or --labels-file")))
+        }
+        (Score::Neighbors | Score::Reconstruction, _)
+            if configs.iter().any(|config| scaling(config) != scaling(&configs[0])) =>
+        {
+            Err(Error::Config(format!(
+                "--score {score} is measured on scaled rows, so it cannot compare scalings or metrics; use --score accuracy"
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The rows to learn from, and those held out.
+fn split(
+    data: &Dataset,
+    labels: Option<&[Option<String>]>,
+    random: Random,
+) -> [(Dataset<'static>, Option<Vec<Option<String>>>); 2] {
+    let rows = data.rows.len();
+    let mut held = random.spread((rows / HELD_OUT_EVERY).min(MOST_HELD_OUT), rows).into_iter().peekable();
+    let mut parts = [(); 2].map(|()| {
+        (
+            Dataset { rows: Rows::empty(data.rows.width()), schema: data.schema.clone() },
+            labels.map(|_| Vec::new()),
+        )
+    });
+    for row in 0..rows {
+        let (part, part_labels) = &mut parts[usize::from(held.next_if_eq(&row).is_some())];
+        part.rows.push(data.rows.row(row));
+        part_labels.iter_mut().zip(labels).for_each(|(part, labels)| part.push(labels[row].clone()));
+    }
+    parts
+}
