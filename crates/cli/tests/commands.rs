@@ -266,3 +266,78 @@ fn a_write_that_fails_midway_leaves_the_earlier_file() {
     assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("m.model"));
     assert!(folder.read("m.model") == before && folder.files() == ["blobs.csv", "m.model"]);
 }
+
+#[test]
+fn every_method_fits_saves_loads_and_embeds() {
+    let folder = Folder::new(90);
+    for method in ["gae", "cae", "caeh", "ae", "sae", "dae", "rbm", "pca", "lpp", "gnmf"] {
+        folder.ok(&format!(
+            "fit blobs.csv --id name --labels group --method {method} --map --effort fast -o m.model"
+        ));
+        assert!(
+            folder
+                .ok("embed m.model blobs.csv --with code,map -o -")
+                .starts_with("name,z0,z1,z2,x,y\n00000,")
+        );
+        assert_eq!(folder.json("evaluate m.model blobs.csv")["code"]["knn_accuracy"], 1.0, "{method}");
+    }
+    folder.ok("fit blobs.csv --id name --method gnmf --training-codes v.csv -o m.model");
+    assert!(folder.read("v.csv").starts_with(b"name,z0,z1,z2\n00000,"));
+    folder.fails("fit blobs.csv --method ae --neighbors 3 -o x.model", 2, "--neighbors would be ignored");
+}
+
+#[test]
+fn a_classifier_writes_labels_as_they_were_spelled() {
+    let folder = Folder::new(90);
+    folder.ok("fit blobs.csv --id name --labels group --classify -o m.model");
+    assert!(
+        folder
+            .ok("embed m.model blobs.csv --with label -o -")
+            .starts_with("name,predicted_label\n00000,g0\n00001,g1\n")
+    );
+    assert!(
+        folder
+            .ok("embed m.model blobs.csv --with label,confidence -o -")
+            .starts_with("name,predicted_label,confidence\n00000,g0,0.9")
+    );
+    folder.fails("embed m.model blobs.csv --with label -o x.npy", 2, "holds no text");
+    folder.fails("fit blobs.csv --id name --classify -o x.model", 1, "needs labels");
+}
+
+#[test]
+fn a_written_graph_serves_as_a_users_own() {
+    let folder = Folder::new(90);
+    folder.ok("graph blobs.csv --id name --neighbors 4 -o g.mtx");
+    folder.ok("fit blobs.csv --id name --method lpp --graph g.mtx -o a.model");
+    folder.ok("fit blobs.csv --id name --method lpp --neighbors 4 -o b.model");
+    assert_eq!(folder.ok("embed a.model blobs.csv -o -"), folder.ok("embed b.model blobs.csv -o -"));
+}
+
+#[test]
+fn tune_writes_its_trials_and_the_best_model() {
+    let folder = Folder::new(90);
+    let summary = folder
+        .json("tune blobs.csv --id name --method pca --search dims=1,4,9 --score reconstruction -o m.model");
+    assert_eq!((&summary["best"], &folder.json("inspect m.model")["dims"]), (&1.into(), &4.into()));
+    let table = String::from_utf8(folder.read("m.trials.csv")).unwrap();
+    assert!(
+        table.starts_with("dims,score,failure,seconds\n1,0.") && table.contains("no 9 principal components"),
+        "{table}"
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_killed_fit_resumes_from_its_checkpoint_to_the_same_bytes() {
+    let (folder, fit) = (Folder::new(600), "fit blobs.csv --id name --method cae --hidden 40 --epochs 400");
+    let mut child =
+        folder.command(&format!("{fit} -o a.model --checkpoint state --checkpoint-every 0")).spawn().unwrap();
+    while !folder.path("state").exists() && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(folder.json(&format!("{fit} -o a.model --checkpoint state"))["resumed_steps"].as_u64() > Some(0));
+    folder.ok(&format!("{fit} -o b.model"));
+    assert!(folder.read("a.model") == folder.read("b.model") && !folder.path("state").exists());
+}

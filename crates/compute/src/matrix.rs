@@ -61,6 +61,8 @@ impl<T: Pod> Matrix<T> {
         // With an odd number of lines, a walk down a column uses every set of the cache.
         let lines = if lines > 4 { lines | 1 } else { lines };
         if self.lines.len() < rows * lines {
+            self.lines.reserve(rows * lines - self.lines.len());
+            crate::cpu::prefer_huge_pages(self.lines.spare_capacity_mut());
             self.lines.resize(rows * lines, CacheLine::zeroed());
         }
         (self.rows, self.columns, self.stride) = (rows, columns, lines * Self::PER_LINE);

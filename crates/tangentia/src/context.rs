@@ -97,6 +97,11 @@ impl Context {
         Self { threads: self.threads.clone(), ..Self::default() }
     }
 
+    /// A meter for work too short or too deep within a stage to be shown. It still notices a cancellation.
+    pub(crate) fn silent(&self) -> Meter<'_> {
+        Meter { context: self, name: "", done: AtomicU64::new(0), total: 0 }
+    }
+
     /// Starts a stage of `total` units of work.
     pub fn stage<'a>(&'a self, name: &'a str, total: usize) -> Meter<'a> {
         let meter = Meter { context: self, name, done: AtomicU64::new(0), total: total as u64 };
@@ -121,7 +126,7 @@ impl Meter<'_> {
     }
 
     fn report(&self, done: u64) {
-        if let Some(progress) = &self.context.progress {
+        if let Some(progress) = self.context.progress.as_ref().filter(|_| !self.name.is_empty()) {
             progress.update(self.name, done, self.total);
         }
     }

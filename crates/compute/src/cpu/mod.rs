@@ -64,6 +64,24 @@ impl Cpu {
     }
 }
 
+/// Asks for large memory pages, which a large matrix fills and reads at random much faster. It is only a hint.
+pub(crate) fn prefer_huge_pages<T>(memory: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let (start, size) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
+    let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
+    if size >= skipped + HUGE_PAGE {
+        // SAFETY: the range lies within `memory`, and this advice changes no content.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            libc::madvise(
+                start.add(skipped).cast(),
+                (size - skipped) / HUGE_PAGE * HUGE_PAGE,
+                libc::MADV_HUGEPAGE,
+            )
+        };
+    }
+}
+
 /// The address of a matrix's cell (0, 0), and the steps to the next row and the next column.
 #[derive(Clone, Copy)]
 struct Grid {

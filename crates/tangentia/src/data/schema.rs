@@ -196,7 +196,7 @@ mod tests {
 
     fn column(position: usize, categories: Option<&[&str]>) -> Column {
         let categories = categories.map(|all| all.iter().map(|&one| one.to_owned()).collect());
-        Column { position, name: format!("c{}", position + 1), categories }
+        Column { position, name: format!("c{}", position.wrapping_add(1)), categories }
     }
 
     #[test]

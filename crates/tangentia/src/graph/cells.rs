@@ -14,19 +14,18 @@ const QUERIES: usize = 1024;
 pub(super) struct Cells<'a> {
     points: &'a Prepared,
     centres: Prepared,
-    /// The rows, cell after cell, each less its centre: small numbers lose little to rounding in a product.
-    sorted: Prepared,
-    /// The row at each place of `sorted`.
+    /// The rows, cell after cell.
     order: Vec<u32>,
     cell_of_row: Vec<u32>,
-    /// The candidates of each cell. A row is as good as any of a thousand copies, so few are searched.
-    blocks: Vec<Block>,
+    /// Each cell's candidates, and their coordinates less its centre, a column each. Small numbers lose
+    /// little to rounding in a product.
+    blocks: Vec<(Block, Matrix)>,
 }
 
 impl<'a> Cells<'a> {
     pub fn new(
         points: &'a Prepared,
-        lift: impl Fn(usize) -> f32,
+        lift: impl Fn(usize) -> f32 + Sync,
         random: Random,
         context: &Context,
     ) -> Result<Self> {
@@ -44,21 +43,22 @@ impl<'a> Cells<'a> {
         let cell_of_row = kmeans::assign(centres.dense(), points.dense(), context)?;
         let mut order: Vec<u32> = (0..rows as u32).collect();
         order.sort_by_key(|&row| cell_of_row[row as usize]);
-        let mut sorted = points.dense().select(order.iter().map(|&row| row as usize));
-        for (cells, &row) in sorted.iter_rows_mut().zip(&order) {
-            cells
-                .iter_mut()
-                .zip(centres.stored(cell_of_row[row as usize] as usize))
-                .for_each(|(cell, centre)| *cell -= centre);
-        }
-        let sorted = Prepared::Dense(sorted);
         let start = |cell| order.partition_point(|&row| (cell_of_row[row as usize] as usize) < cell);
         let block = |cell| {
-            let end = start(cell + 1).min(start(cell) + 32 * rows / count);
-            Block::new(&sorted, start(cell)..end, |place| lift(order[place] as usize))
+            // A cell is this crowded only with copies of one row, of which any few will do.
+            let places = start(cell)..start(cell + 1).min(start(cell) + 32 * rows / count);
+            let (members, centre) = (&order[places.clone()], centres.stored(cell));
+            let columns = Matrix::from_fn(centre.len(), members.len(), |i, j| {
+                points.stored(members[j] as usize)[i] - centre[i]
+            });
+            let square = |place: usize| {
+                Cpu::default().squared_distance(points.stored(order[place] as usize), centre)
+                    + lift(order[place] as usize)
+            };
+            (Block::new(places, square), columns)
         };
-        let blocks = (0..count).map(block).collect();
-        Ok(Self { points, centres, sorted, order, cell_of_row, blocks })
+        let blocks = (0..count).into_par_iter().map(block).collect();
+        Ok(Self { points, centres, order, cell_of_row, blocks })
     }
 
     pub fn count(&self) -> usize {
@@ -131,7 +131,7 @@ impl<'a> Cells<'a> {
             let mut candidates = 0;
             for (rank, (_, cell)) in cells.drain().enumerate() {
                 if rank < probes || candidates < count {
-                    candidates += self.blocks[cell as usize].rows.len();
+                    candidates += self.blocks[cell as usize].0.rows.len();
                     closeness[cell as usize] += probes + 4 - rank;
                     visits[cell as usize].1.push(query as u32);
                 }
@@ -157,7 +157,7 @@ impl Search {
         let cpu = Cpu::default();
         self.lists.resize(self.lists.len().max(queries.rows()), Shortlist::new(count));
         for (cell, visitors) in visits {
-            let (block, centre) = (&cells.blocks[*cell], cells.centres.stored(*cell));
+            let ((block, columns), centre) = (&cells.blocks[*cell], cells.centres.stored(*cell));
             self.doubled.reshape(visitors.len(), queries.columns());
             for (doubled, &query) in self.doubled.iter_rows_mut().zip(visitors) {
                 let gaps = centre.iter().zip(queries.row(query as usize));
@@ -166,7 +166,7 @@ impl Search {
                     .zip(gaps)
                     .for_each(|(doubled, (centre, value))| *doubled = 2.0 * (centre - value));
             }
-            block.score(&mut self.scores, &self.doubled, cells.sorted.dense());
+            block.score(&mut self.scores, &self.doubled, columns.view());
             for (&query, scores) in visitors.iter().zip(self.scores.iter_rows()) {
                 let to_centre = cpu.squared_distance(queries.row(query as usize), centre);
                 self.lists[query as usize].offer_all(cpu, scores, to_centre, block.rows.start);

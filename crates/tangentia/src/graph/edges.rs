@@ -1,5 +1,6 @@
 //! The weighted edges that a method trains on: found among the rows, or given by the user.
 
+use rayon::prelude::*;
 use tangentia_compute::{Random, SparseMatrix};
 
 use super::search::{Neighbors, Space, pack};
@@ -28,7 +29,7 @@ pub(crate) fn among_scaled_rows(
     if config.metric == Metric::Cosine {
         points.normalise_rows();
     }
-    if !(0..points.rows()).all(|row| (16.0 * points.squared_length(row)).is_finite()) {
+    if !(0..points.rows()).into_par_iter().all(|row| (16.0 * points.squared_length(row)).is_finite()) {
         return Err(Error::too_large());
     }
     match config.radius {
@@ -55,11 +56,9 @@ fn within(points: &Prepared, metric: Metric, radius: f64, context: &Context) -> 
         found
     };
     let pilot = Random::new(0).spread(96, points.rows());
-    let degrees = search.with_all_scores(
-        &points.select(&pilot),
-        &context.unobserved().stage("", 0),
-        |query, scores| near(pilot[query], scores).len(),
-    )?;
+    let degrees = search.with_all_scores(&points.select(&pilot), &context.silent(), |query, scores| {
+        near(pilot[query], scores).len()
+    })?;
     context
         .reserve(48.0 * points.rows() as f64 * degrees.iter().sum::<usize>() as f64 / pilot.len() as f64)?;
     let squared_distances =

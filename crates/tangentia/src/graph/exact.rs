@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Shortlist, SparseMatrix, Start};
+use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Shortlist, SparseMatrix, Start, View};
 
 use crate::prepare::Prepared;
 use crate::{Context, Meter, Result};
@@ -21,15 +21,14 @@ pub(super) struct Block {
 }
 
 impl Block {
-    pub fn new(points: &Prepared, rows: Range<usize>, lift: impl Fn(usize) -> f32) -> Self {
-        let square = |_, j| points.squared_length(rows.start + j) + lift(rows.start + j);
-        Self { squares: Matrix::from_fn(1, rows.len(), square), rows }
+    /// `square` gives |c|² + lift for each of the rows.
+    pub fn new(rows: Range<usize>, square: impl Fn(usize) -> f32) -> Self {
+        Self { squares: Matrix::from_fn(1, rows.len(), |_, j| square(rows.start + j)), rows }
     }
 
-    /// `queries` holds -2 q in each row.
-    pub fn score(&self, scores: &mut Matrix, queries: &Matrix, points: &Matrix) {
+    /// `queries` holds -2 q in each row, and `candidates` has c in each column.
+    pub fn score(&self, scores: &mut Matrix, queries: &Matrix, candidates: View<Matrix>) {
         scores.reshape(queries.rows(), self.rows.len());
-        let candidates = points.part(self.rows.clone()).t();
         Cpu::default().product(scores.view_mut(), Start::Row(&self.squares), queries.view(), candidates);
     }
 }
@@ -50,7 +49,11 @@ impl<'a> Exhaustive<'a> {
     pub fn lifted(points: &'a Prepared, lift: impl Fn(usize) -> f32 + Sync) -> Self {
         let postings = if let Prepared::Sparse(matrix) = points { Some(matrix.transposed()) } else { None };
         let size = if postings.is_some() { points.rows().max(1) } else { CANDIDATES };
-        let block = |index| Block::new(points, index * size..points.rows().min((index + 1) * size), &lift);
+        let block = |index| {
+            Block::new(index * size..points.rows().min((index + 1) * size), |row| {
+                points.squared_length(row) + lift(row)
+            })
+        };
         Self {
             points,
             blocks: (0..points.rows().div_ceil(size)).into_par_iter().map(block).collect(),
@@ -81,7 +84,7 @@ impl<'a> Exhaustive<'a> {
                 let mut doubled = queries.select(rows);
                 doubled.padded_mut().iter_mut().for_each(|cell| *cell *= -2.0);
                 for block in &self.blocks {
-                    block.score(&mut scores, &doubled, points);
+                    block.score(&mut scores, &doubled, points.part(block.rows.clone()).t());
                     scores.iter_rows().enumerate().for_each(|(i, scores)| visit(i, block.rows.start, scores));
                 }
             }
@@ -119,7 +122,7 @@ impl<'a> Exhaustive<'a> {
             };
             targets(query).into_iter().map(place).collect()
         };
-        Ok(self.with_all_scores(queries, &context.unobserved().stage("", 0), rank)?.concat())
+        Ok(self.with_all_scores(queries, &context.silent(), rank)?.concat())
     }
 
     /// For each query, `finish(query, scores)` of the scores of all candidates.

@@ -1,5 +1,6 @@
 //! Finds every row's nearest rows: exhaustively where that is cheap, else as roughly as the recall allows.
 
+use rayon::prelude::*;
 use tangentia_compute::{Cpu, Matrix, Random, SparseMatrix, Start};
 
 use super::cells::Cells;
@@ -26,7 +27,7 @@ pub(crate) struct Demand {
 
 impl Demand {
     /// For a graph that is itself the result.
-    pub const FAITHFUL: Self = Self { loss: 0.003, most_probes: 192, exact_within: 4e10 };
+    pub const FAITHFUL: Self = Self { loss: 0.0035, most_probes: 192, exact_within: 4e10 };
     /// For a graph to train on, where a near miss serves as well.
     pub const TRAINING: Self = Self { loss: 0.08, most_probes: 16, exact_within: 4e9 };
 }
@@ -63,8 +64,7 @@ pub(crate) fn nearest(
         let pilot = Pilot { rows, truth, demand };
         if let Some(mut found) = approximate(&space, &pilot, exhaustive.cost(), random, context)? {
             let short: Vec<usize> = (0..found.len()).filter(|&row| found[row].len() < count).collect();
-            let redone =
-                space.exact(&exhaustive, Some(&short), &context.unobserved().stage("", 0), context)?;
+            let redone = space.exact(&exhaustive, Some(&short), &context.silent(), context)?;
             short.iter().zip(redone).for_each(|(&row, neighbors)| found[row] = neighbors);
             return Ok(Neighbors { recall: Some(pilot.recall(&found)), squared_distances: pack(found) });
         }
@@ -161,15 +161,14 @@ impl<'a> Space<'a> {
             .filter(|&query| reach(query) > 0.0 && rounding(query) > 0.002 * reach(query))
             .collect();
         let queries = self.points.select(&unsure.iter().map(|&query| row(query)).collect::<Vec<_>>());
-        let redone =
-            search.with_all_scores(&queries, &context.unobserved().stage("", 0), |index, scores| {
-                let query = unsure[index];
-                let limit = scores[row(query)] + reach(query) + 4.0 * rounding(query);
-                self.best(
-                    row(query),
-                    &mut (0..scores.len() as u32).filter(|&other| scores[other as usize] <= limit),
-                )
-            })?;
+        let redone = search.with_all_scores(&queries, &context.silent(), |index, scores| {
+            let query = unsure[index];
+            let limit = scores[row(query)] + reach(query) + 4.0 * rounding(query);
+            self.best(
+                row(query),
+                &mut (0..scores.len() as u32).filter(|&other| scores[other as usize] <= limit),
+            )
+        })?;
         unsure.iter().zip(redone).for_each(|(&query, neighbors)| found[query] = neighbors);
         Ok(found)
     }
@@ -227,7 +226,7 @@ impl Reduced {
             let centred = points.squared_length(row) - 2.0 * projected.row(row)[count] + mean_square;
             RESIDUAL_SHARE * (centred - scores.squared_length(row)).max(0.0) + space.lift(row)
         };
-        Ok(Self { lifts: (0..points.rows()).map(lift).collect(), scores })
+        Ok(Self { lifts: (0..points.rows()).into_par_iter().map(lift).collect(), scores })
     }
 }
 

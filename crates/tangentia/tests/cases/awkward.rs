@@ -12,7 +12,7 @@ fn copies_of_a_row_share_one_place() {
     assert_finite(&model, &rows);
     let map = model.map(rows.view()).unwrap();
     assert!((600..700).all(|copy| map.row(copy) == map.row(5)));
-    assert_eq!(map_accuracy(&model, &blobs(600), &groups(600, 3)), 1.0);
+    assert_eq!(map_accuracy(&model, &rows, &[groups(600, 3), groups(100, 1)].concat()), 1.0);
 }
 
 #[test]

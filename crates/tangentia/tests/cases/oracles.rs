@@ -62,7 +62,8 @@ fn the_randomised_solver_finds_known_components() {
 #[test]
 fn lpp_matches_scipys_generalised_eigenvectors() {
     let rows = matrix(&oracle("evaluate")["train"]);
-    let model = fit(&rows, &Config { method: Method::Lpp, dims: Some(2), scale: Scale::None, ..Config::default() });
+    let model =
+        fit(&rows, &Config { method: Method::Lpp, dims: Some(2), scale: Scale::None, ..Config::default() });
     let expected = matrix(&oracle("baselines")["lpp"]);
     assert!(largest(&(model.embed(rows.view()).unwrap().abs() - expected.abs())) < 2e-3);
 }
@@ -82,8 +83,13 @@ fn kmeans_and_its_scores_match_scikit_learns() {
     let (data, expected) = (oracle("evaluate"), oracle("baselines"));
     let found = tangentia::kmeans(matrix(&data["train"]).view(), 4, 50, 0, &Context::default()).unwrap();
     assert!((found.inertia / expected["inertia"].as_f64().unwrap() - 1.0).abs() < 1e-4);
-    let agreement = tangentia::Agreement::of(labels(&expected["clusters"]).into_iter().zip(labels(&data["train_labels"])));
+    let agreement = tangentia::Agreement::of(
+        labels(&expected["clusters"]).into_iter().zip(labels(&data["train_labels"])),
+    );
     for (name, score) in serde_json::json!(agreement).as_object().unwrap() {
-        assert!((score.as_f64().unwrap() - expected["agreement"][name].as_f64().unwrap()).abs() < 1e-9, "{name}");
+        assert!(
+            (score.as_f64().unwrap() - expected["agreement"][name].as_f64().unwrap()).abs() < 1e-9,
+            "{name}"
+        );
     }
 }

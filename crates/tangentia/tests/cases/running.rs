@@ -61,3 +61,37 @@ fn a_job_that_cannot_fit_is_refused_with_the_estimate() {
     let error = refusal(tangentia::fit(Rows::new(1 << 32, values).unwrap(), &brief(), &Context::default()));
     assert!(error.contains("GB of memory"), "{error}");
 }
+
+#[test]
+fn a_very_wide_sparse_matrix_stays_sparse() {
+    // Dense, these 20,000 by 50,000 cells would take 4 GB.
+    let (mut offsets, mut columns) = (vec![0], Vec::new());
+    for row in 0..20_000 {
+        let random = tangentia_compute::Random::new(1).child(row);
+        let word = |token: usize| {
+            1000 * token
+                + if token % 2 == 0 {
+                    5 * (row / 5000) + random.below(token, 5)
+                } else {
+                    random.below(token, 1000)
+                }
+        };
+        columns.extend((0..50).map(|token| word(token) as u32));
+        offsets.push(columns.len());
+    }
+    let values = Values::Sparse {
+        offsets: offsets.into(),
+        values: vec![1.0; columns.len()].into(),
+        columns: columns.into(),
+    };
+    let rows = Rows::new(50_000, values).unwrap();
+    let model = tangentia::fit(&rows, &brief(), &Context::default().with_memory(1 << 30)).unwrap();
+    let (part, labels) = (rows.slice(4900..5100), groups(200, 2));
+    let scores = tangentia::evaluate(
+        &model,
+        tangentia::Labelled { rows: &part, labels: Some(&labels) },
+        None,
+        &Context::default(),
+    );
+    assert_eq!(scores.unwrap().code.knn_accuracy, Some(1.0));
+}

@@ -6,7 +6,12 @@ use tangentia::*;
 use crate::common::*;
 
 pub fn classify(data: &Dataset, labels: &[Option<String>], config: &Config) -> Result<Model> {
-    let model = fit_source(data, Guidance { labels: Some(labels), graph: None }, &Config { classify: true, ..config.clone() }, &Context::default())?;
+    let model = fit_source(
+        data,
+        Guidance { labels: Some(labels), graph: None },
+        &Config { classify: true, ..config.clone() },
+        &Context::default(),
+    )?;
     Model::from_bytes(&model.to_bytes())
 }
 
@@ -17,24 +22,53 @@ pub fn table(rows: &Array2<f32>) -> Dataset<'_> {
 #[test]
 fn three_labels_a_class_solve_blobs_and_leave_the_code_alone() {
     let (rows, truth) = (blobs(300), groups(300, 3));
-    let few: Vec<_> = (0..300).map(|row| if row % 100 < 3 { truth[row].clone() } else { (row % 2 == 0).then(|| "-1".to_owned()) }).collect();
+    let few: Vec<_> = (0..300)
+        .map(|row| if row % 100 < 3 { truth[row].clone() } else { (row % 2 == 0).then(|| "-1".to_owned()) })
+        .collect();
     for fine_tune in [false, true] {
-        let model = classify(&table(&rows), &few, &Config { unlabeled: Some("-1".into()), fine_tune, ..Config::default() }).unwrap();
-        assert_eq!((model.classes().unwrap().len(), scores(&model, &rows, &truth).classifier_accuracy), (3, Some(1.0)));
-        assert_eq!(model.embed(rows.view()).unwrap(), crate::common::fit(&rows, &Config::default()).embed(rows.view()).unwrap());
+        let model = classify(
+            &table(&rows),
+            &few,
+            &Config { unlabeled: Some("-1".into()), fine_tune, ..Config::default() },
+        )
+        .unwrap();
+        assert_eq!(
+            (model.classes().unwrap().len(), scores(&model, &rows, &truth).classifier_accuracy),
+            (3, Some(1.0))
+        );
+        assert_eq!(
+            model.embed(rows.view()).unwrap(),
+            crate::common::fit(&rows, &Config::default()).embed(rows.view()).unwrap()
+        );
     }
     assert!(refusal(classify(&table(&rows), &groups(300, 1), &brief())).contains("the labels have 1"));
     assert!(refusal(classify(&table(&rows), &groups(299, 3), &brief())).contains("299 labels for 300 rows"));
-    assert!(refusal(crate::common::fit(&rows, &brief()).compute(rows.view(), &[Output::Label])).contains("--classify"));
+    assert!(
+        refusal(crate::common::fit(&rows, &brief()).compute(rows.view(), &[Output::Label]))
+            .contains("--classify")
+    );
 }
 
 #[test]
 fn fine_tuning_learns_what_the_frozen_code_cannot_separate() {
     let rows = uniform(1, 1500, 2);
-    let labels: Vec<_> = rows.rows().into_iter().map(|row| Some(((row[0] < 0.5) ^ (row[1] < 0.5)).to_string())).collect();
-    let frozen = Config { method: Method::Ae, hidden: Some(vec![24]), dims: Some(12), epochs: Some(20), scale: Scale::Standard, ..Config::default() };
-    let accuracy = |config: &Config| scores(&classify(&table(&rows), &labels, config).unwrap(), &rows, &labels).classifier_accuracy.unwrap();
-    let (before, after) = (accuracy(&frozen), accuracy(&Config { fine_tune: true, fine_tune_epochs: Some(300), ..frozen }));
+    let labels: Vec<_> =
+        rows.rows().into_iter().map(|row| Some(((row[0] < 0.5) ^ (row[1] < 0.5)).to_string())).collect();
+    let frozen = Config {
+        method: Method::Ae,
+        hidden: Some(vec![24]),
+        dims: Some(12),
+        epochs: Some(20),
+        scale: Scale::Standard,
+        ..Config::default()
+    };
+    let accuracy = |config: &Config| {
+        scores(&classify(&table(&rows), &labels, config).unwrap(), &rows, &labels)
+            .classifier_accuracy
+            .unwrap()
+    };
+    let (before, after) =
+        (accuracy(&frozen), accuracy(&Config { fine_tune: true, fine_tune_epochs: Some(300), ..frozen }));
     assert!(after > 0.9 && after > before + 0.03, "{after} against {before}");
 }
 
@@ -45,15 +79,27 @@ fn stripes(count: usize, order: PixelOrder) -> Dataset<'static> {
     for (row, cells) in cells.chunks_mut(240).enumerate() {
         for (value, feature) in image.scan().enumerate() {
             let place = if 2 * row < count { value / 24 } else { value / 2 % 12 };
-            cells[feature] = 100.0 + 80.0 * (1.5 * place as f32 + std::f32::consts::TAU * noise[[row, 240]]).sin() + 40.0 * noise[[row, value]];
+            cells[feature] = 100.0
+                + 80.0 * (1.5 * place as f32 + std::f32::consts::TAU * noise[[row, 240]]).sin()
+                + 40.0 * noise[[row, value]];
         }
     }
-    Dataset { rows: Rows::dense(240, cells).unwrap(), schema: Schema { image: Some(image), ..Schema::unnamed(240) } }
+    Dataset {
+        rows: Rows::dense(240, cells).unwrap(),
+        schema: Schema { image: Some(image), ..Schema::unnamed(240) },
+    }
 }
 
 #[test]
 fn pooled_patches_tell_textures_apart_in_any_pixel_order() {
-    let config = Config { method: Method::Cae, features: Features::Patches, dims: Some(12), patches: Some(3000), effort: Effort::Fast, ..Config::default() };
+    let config = Config {
+        method: Method::Cae,
+        features: Features::Patches,
+        dims: Some(12),
+        patches: Some(3000),
+        effort: Effort::Fast,
+        ..Config::default()
+    };
     let codes = |order| {
         let (data, labels) = (stripes(120, order), groups(120, 2));
         let (model, rows) = (classify(&data, &labels, &config).unwrap(), data.rows.to_array());
@@ -66,7 +112,14 @@ fn pooled_patches_tell_textures_apart_in_any_pixel_order() {
     };
     assert_eq!(codes(PixelOrder::Rows), codes(PixelOrder::Columns));
     assert!(refusal(try_fit(&blobs(20), &config)).contains("--image-shape"));
-    assert!(refusal(classify(&stripes(20, PixelOrder::Rows), &groups(20, 2), &Config { patch_size: Some(10), ..config })).contains("too small"));
+    assert!(
+        refusal(classify(
+            &stripes(20, PixelOrder::Rows),
+            &groups(20, 2),
+            &Config { patch_size: Some(10), ..config }
+        ))
+        .contains("too small")
+    );
 }
 
 fn search(axes: &[&str], trials: Option<usize>, score: Score) -> Search {
@@ -78,15 +131,29 @@ fn a_grid_keeps_its_best_setting_and_records_failures() {
     let (rows, base) = (blobs(200), Config { method: Method::Ae, epochs: Some(100), ..Config::default() });
     let grid = search(&["dims=1,6", "learning_rate=1e6,0.01"], None, Score::Reconstruction);
     let tuned = tune(&table(&rows), None, &base, &grid, &Context::default()).unwrap();
-    assert_eq!(tuned.trials.iter().map(|trial| trial.failure.is_some()).collect::<Vec<_>>(), [true, true, false, false]);
-    assert!(tuned.model.to_bytes() == crate::common::fit(&rows, &Config { dims: Some(6), learning_rate: Some(0.01), ..base }).to_bytes());
+    assert_eq!(
+        tuned.trials.iter().map(|trial| trial.failure.is_some()).collect::<Vec<_>>(),
+        [true, true, false, false]
+    );
+    assert!(
+        tuned.model.to_bytes()
+            == crate::common::fit(&rows, &Config { dims: Some(6), learning_rate: Some(0.01), ..base })
+                .to_bytes()
+    );
 }
 
 #[test]
 fn sharing_work_between_trials_changes_no_score() {
     let (rows, labels) = (blobs(200), groups(200, 3));
     let scores = |axes: &[&str]| -> Vec<_> {
-        let tuned = tune(&table(&rows), Some(&labels), &brief(), &search(axes, None, Score::Neighbors), &Context::default()).unwrap();
+        let tuned = tune(
+            &table(&rows),
+            Some(&labels),
+            &brief(),
+            &search(axes, None, Score::Neighbors),
+            &Context::default(),
+        )
+        .unwrap();
         tuned.trials.iter().map(|trial| trial.score.unwrap()).collect()
     };
     assert_eq!(scores(&["neighbors=3,9", "seed=0,1"])[3], scores(&["neighbors=9", "seed=1"])[0]);
@@ -95,11 +162,23 @@ fn sharing_work_between_trials_changes_no_score() {
 #[test]
 fn a_random_search_stays_in_its_ranges_and_a_bad_one_is_refused() {
     let (rows, labels) = (blobs(100), groups(100, 3));
-    let run = |search: Search, labels| tune(&table(&rows), labels, &Config { method: Method::Gae, ..brief() }, &search, &Context::default());
-    let tuned = run(search(&["graph-weight=0.01..1", "neighbors=2..9", "hidden=4,6:5"], Some(6), Score::Accuracy), Some(&labels)).unwrap();
-    let is_within = |trial: &Trial| (0.01..=1.0).contains(&trial.values[0].as_f64().unwrap()) && (2..=9).contains(&trial.values[1].as_u64().unwrap());
+    let run = |search: Search, labels| {
+        tune(&table(&rows), labels, &Config { method: Method::Gae, ..brief() }, &search, &Context::default())
+    };
+    let tuned = run(
+        search(&["graph-weight=0.01..1", "neighbors=2..9", "hidden=4,6:5"], Some(6), Score::Accuracy),
+        Some(&labels),
+    )
+    .unwrap();
+    let is_within = |trial: &Trial| {
+        (0.01..=1.0).contains(&trial.values[0].as_f64().unwrap())
+            && (2..=9).contains(&trial.values[1].as_u64().unwrap())
+    };
     assert!(tuned.trials.len() == 6 && tuned.trials.iter().all(is_within));
     assert!(refusal(run(search(&["dimz=1,2"], None, Score::Neighbors), None)).contains("dimz"));
     assert!(refusal(run(search(&["dims=1,2"], None, Score::Accuracy), None)).contains("needs labels"));
-    assert!(refusal(run(search(&["scale=none,standard"], None, Score::Reconstruction), None)).contains("cannot compare scalings"));
+    assert!(
+        refusal(run(search(&["scale=none,standard"], None, Score::Reconstruction), None))
+            .contains("cannot compare scalings")
+    );
 }

@@ -15,6 +15,7 @@ use space::Space;
 use tangentia_compute::{Buffer, Cpu, Matrix, SparseMatrix};
 
 use super::Job;
+use crate::graph::Exhaustive;
 use crate::model::{Map, Networks};
 use crate::network::{Encoder, Layer, apply, apply_to};
 use crate::penalty::SmoothnessWeights;
@@ -55,7 +56,10 @@ pub(super) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
         error_weights: space.error_weights(),
         graph_weight: job.config.graph_weight.unwrap_or(1.0) * CONTRAST_WEIGHT,
         // Uniform noise within r has the deviation r / √3.
-        noise: job.config.corruption.map_or_else(|| stages.noise(), |deviation| deviation * 3f64.sqrt()),
+        noise: job
+            .config
+            .corruption
+            .map_or_else(|| stages.noise(), |deviation| Ok(deviation * 3f64.sqrt()))?,
         smoothness: SmoothnessWeights {
             contraction: job.config.contraction_weight.unwrap_or(0.0),
             hessian: job.config.hessian_weight.unwrap_or(0.0),
@@ -128,17 +132,24 @@ impl<'a> Stages<'a> {
     }
 
     /// Noise about as large as the gaps between rows teaches the encoder the space between them.
-    fn noise(&self) -> f64 {
+    fn noise(&self) -> Result<f64> {
         let (rows, cpu) = (&self.space.rows, Cpu::default());
-        let gap =
-            |row| self.graph.row_entries(row).next().map(|(other, _)| rows.squared_distance(cpu, row, other));
-        let mut gaps: Vec<f32> =
-            self.job.random.named("gaps").spread(1000, rows.rows()).into_iter().filter_map(gap).collect();
+        let sample = self.job.random.named("gaps").spread(192, rows.rows());
+        let mut gaps = Exhaustive::new(rows).search(
+            &rows.select(&sample),
+            2,
+            &self.job.context.silent(),
+            |query, list| {
+                list.drain()
+                    .map(|(_, other)| rows.squared_distance(cpu, sample[query], other as usize))
+                    .fold(0.0, f32::max)
+            },
+        )?;
         gaps.sort_by(f32::total_cmp);
-        let typical = gaps.get(gaps.len() / 2).map_or(0.0, |&gap| f64::from(gap));
+        let typical = f64::from(gaps[gaps.len() / 2]);
         // Fewer rows need more of it; past the size of the gaps it would drown them.
         let share = (0.25 * (rows.rows() as f64 / 50_000.0).powf(-0.3)).min(1.0);
-        share * (3.0 * typical / rows.width() as f64).sqrt()
+        Ok(share * (3.0 * typical / rows.width() as f64).sqrt())
     }
 
     fn train(

@@ -58,19 +58,14 @@ impl Spread {
         random: Random,
         context: &Context,
     ) -> Result<Self> {
-        let (rows, context) =
-            (random.named("sample").spread(40 * count, points.rows()), context.unobserved());
+        let rows = random.named("sample").spread(40 * count, points.rows());
         let sample = Prepared::Dense(points.select(rows.iter().copied()));
-        let centres = kmeans::quick_centres(sample.dense(), count, 5, random, &context)?;
+        let centres = kmeans::quick_centres(sample.dense(), count, 5, random, context)?;
         let gap = |_, list: &mut tangentia_compute::Shortlist| {
             list.drain().map(|(score, _)| score).reduce(|first, second| second - first)
         };
-        let gaps = Exhaustive::new(&Prepared::Dense(centres.clone())).search(
-            &sample,
-            2,
-            &context.stage("", 0),
-            gap,
-        )?;
+        let gaps =
+            Exhaustive::new(&Prepared::Dense(centres.clone())).search(&sample, 2, &context.silent(), gap)?;
         let size =
             (0..sample.rows()).map(|row| sample.squared_length(row)).sum::<f32>() / sample.rows() as f32;
         let mut gaps: Vec<f32> = gaps.into_iter().flatten().filter(|&gap| gap > 1e-6 * size).collect();

@@ -3,9 +3,10 @@
 use tangentia_compute::{Buffer, Cpu, Matrix, Random, SparseMatrix};
 
 use super::objective::Penalties;
+use crate::methods::Job;
 use crate::network::{Activation, Layer};
 use crate::penalty::{Fit, SmoothnessWeights};
-use crate::prepare::Prepared;
+use crate::prepare::{Components, Precision, Prepared};
 use crate::{Config, Error, Loss, Method, Noise, Result};
 
 /// The variance of a pixel of handwritten digits, the scale at which the papers state their settings.
@@ -66,18 +67,20 @@ impl Statistics {
         }
     }
 
-    /// A tied layer whose units start centred, and which starts by decoding the mean.
-    pub fn first_weights(&self, units: usize, fit: Fit, random: Random) -> Layer<Matrix> {
+    /// A tied layer whose units start around the activity `resting`, and which starts by decoding the mean.
+    pub fn first_weights(&self, units: usize, resting: f32, fit: Fit, random: Random) -> Layer<Matrix> {
         let inputs = self.means.len();
         let reach = (0.5 / self.total_variance().sqrt()).min((24.0 / (inputs + units) as f64).sqrt());
         let mut layer = Layer::random(Activation::Sigmoid, inputs, units, reach as f32, random);
         let means = Matrix::from_fn(1, inputs, |_, column| -self.means[column] as f32);
-        layer.tensors[1] = Cpu::default().multiply(means.view(), layer.weights().view());
+        layer.tensors[1] = Cpu::default()
+            .multiply(means.view(), layer.weights().view())
+            .map(|bias| bias + (resting / (1.0 - resting)).ln());
         let logit = |mean: f64| (mean.max(1e-4) / (1.0 - mean).max(1e-4)).ln();
         let target =
             |column: usize| if fit == Fit::Squared { self.means[column] } else { logit(self.means[column]) };
         let visible_bias = Matrix::from_fn(1, inputs, |_, column| {
-            target(column) as f32 - 0.5 * layer.weights().row(column).iter().sum::<f32>()
+            target(column) as f32 - resting * layer.weights().row(column).iter().sum::<f32>()
         });
         layer.tensors.push(visible_bias);
         layer
@@ -96,18 +99,23 @@ impl Statistics {
     /// Each default keeps its balance with the reconstruction when the input is multiplied by a constant.
     pub fn penalties(
         &self,
-        config: &Config,
+        Job { config, random, context, .. }: Job,
         fit: Fit,
         rows: &Prepared,
         graph: Option<&SparseMatrix>,
-    ) -> Penalties {
+    ) -> Result<Penalties> {
         let only =
             |methods: &[Method], weight: f64| if methods.contains(&config.method) { weight } else { 0.0 };
         let scale = self.variance() / PAPERS_VARIANCE;
         // A Jacobian's square goes with 1 / scale, and a squared error with the scale.
         let jacobian = scale * if fit == Fit::CrossEntropy { 1.0 } else { 0.3 * scale };
+        // A contraction that outweighs the strongest direction of the data would collapse the code.
+        let sample = rows.select(&random.spread(2000, rows.rows()));
+        let strongest =
+            Components::of(&sample, 1, Precision::Rough, random, &context.unobserved())?.variances[0];
+        let jacobian = jacobian.min(0.3 * strongest);
         let contraction = only(&[Method::Cae], 0.1 * jacobian) + only(&[Method::Caeh], jacobian);
-        Penalties {
+        Ok(Penalties {
             graph: graph
                 .map_or(0.0, |graph| config.graph_weight.unwrap_or_else(|| self.graph_weight(rows, graph))),
             smoothness: SmoothnessWeights {
@@ -117,7 +125,7 @@ impl Statistics {
             },
             sparsity: config.sparsity_weight.unwrap_or(only(&[Method::Sae], 0.005 * self.total_variance())),
             sparsity_target: config.sparsity_target.unwrap_or(0.05),
-        }
+        })
     }
 
     /// The closer neighbours are against the spread of the data, the harder they can be pulled together

@@ -21,7 +21,7 @@ use crate::network::{Activation, Layer, apply_to};
 use crate::penalty::Fit;
 use crate::prepare::Prepared;
 use crate::train::{Ledger, Objective, Rule, Run, Schedule, Validation, held_out, shards_for};
-use crate::{Config, EdgeWeights, Error, Method, Noise, Result};
+use crate::{Config, EdgeWeights, Error, Features, Method, Noise, Result};
 
 /// Every neighbour joins its row in a batch, up to this many.
 const MOST_SLOTS: usize = 16;
@@ -39,17 +39,19 @@ pub(super) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
 
     let rows = training.all_rows(context)?;
     let (mut input, mut statistics) = (rows.clone(), Statistics::of(&rows));
+    // A unit that rests at a half answers a patch and its negative alike but for sign, which pooling cancels.
+    let resting = if config.features == Features::Patches { 0.05 } else { 0.5 };
     let (mut layers, mut settings) = (Vec::new(), Vec::new());
     for (index, &units) in config.hidden.iter().flatten().chain([&dims]).enumerate() {
         let (fit, random) = (statistics.fit(config)?, random.named("layer").child(index));
-        let penalties = vec![statistics.penalties(config, fit, &input, stack.graph)];
+        let penalties = vec![statistics.penalties(job, fit, &input, stack.graph)?];
         let own = Settings {
             fit,
             corruption: statistics.corruption(config),
             penalties,
             spread: statistics.total_variance(),
         };
-        let start = [statistics.first_weights(units, fit, random)];
+        let start = [statistics.first_weights(units, resting, fit, random)];
         layers.extend(stack.train(
             &input,
             &start,
@@ -132,7 +134,7 @@ impl Stack<'_> {
         let rule = Rule::of(config);
         let rate = config.learning_rate.unwrap_or(match (rule, settings.fit) {
             (Rule::Adam, _) if config.method == Method::Rbm => 0.003,
-            (Rule::Adam, _) => 0.007,
+            (Rule::Adam, _) => 0.01,
             // The curvature of a linear output grows with the units and with the input's spread.
             (Rule::Sgd { .. }, Fit::Squared) => {
                 (1.0 / (start[0].outputs() as f64 + 3.0 * settings.spread)).min(0.02)
