@@ -15,8 +15,11 @@ pub fn write_graph(
     let write = |out: &mut dyn Write| {
         let (mut out, mut digits) = (BufWriter::with_capacity(1 << 16, out), zmij::Buffer::new());
         writeln!(out, "%%MatrixMarket matrix coordinate real general\n{rows} {rows} {}", edges.len())?;
+        let (mut from, mut to) = (itoa::Buffer::new(), itoa::Buffer::new());
         for (row, column, weight) in edges {
-            writeln!(out, "{} {} {}", row + 1, column + 1, digits.format(weight))?;
+            for part in [from.format(row + 1), " ", to.format(column + 1), " ", digits.format(weight), "\n"] {
+                out.write_all(part.as_bytes())?;
+            }
         }
         out.flush()
     };

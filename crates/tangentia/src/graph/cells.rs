@@ -11,6 +11,23 @@ use crate::{Context, Meter, Result};
 /// The most queries in one task. Cells are larger than this only where many rows are the same.
 const QUERIES: usize = 1024;
 
+/// How far from a row a cell lies. A row deep inside its group passes the ratio after few cells.
+#[derive(Clone, Copy)]
+pub(super) struct Reach {
+    /// The cell's place by nearness, from 1.
+    pub probes: usize,
+    /// Its squared distance over that of the second nearest.
+    pub ratio: f32,
+}
+
+impl Reach {
+    /// From the cells' sorted scores, and the row's squared length that they lack.
+    fn of(cells: &[(f32, u32)], rank: usize, square: f32) -> Self {
+        let distance = |rank: usize| (cells[rank.min(cells.len() - 1)].0 + square).max(1e-6 * square + 1e-30);
+        Self { probes: rank + 1, ratio: distance(rank) / distance(1) }
+    }
+}
+
 pub(super) struct Cells<'a> {
     points: &'a Prepared,
     centres: Prepared,
@@ -65,23 +82,32 @@ impl<'a> Cells<'a> {
         self.blocks.len()
     }
 
-    /// For each of a query's `neighbors`, how many cells the query must probe to meet it.
-    pub fn probes_needed(
+    /// For each of a query's `neighbors`, how far the query must look to meet it.
+    pub fn reaches_needed(
         &self,
         queries: &[usize],
         neighbors: &[Vec<u32>],
         context: &Context,
-    ) -> Result<Vec<usize>> {
-        let cells = |query: usize| {
-            neighbors[query].iter().map(|&row| self.cell_of_row[row as usize] as usize).collect()
+    ) -> Result<Vec<Reach>> {
+        let queries = self.points.select(queries);
+        let needs = |query: usize, scores: &[f32]| -> Vec<Reach> {
+            let mut cells: Vec<(f32, u32)> = scores.iter().copied().zip(0..).collect();
+            cells.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let rank = |row: u32| {
+                cells.iter().position(|&(_, cell)| cell == self.cell_of_row[row as usize]).unwrap_or(0)
+            };
+            neighbors[query]
+                .iter()
+                .map(|&row| Reach::of(&cells, rank(row), queries.squared_length(query)))
+                .collect()
         };
-        Exhaustive::new(&self.centres).ranks(&self.points.select(queries), context, cells)
+        Ok(Exhaustive::new(&self.centres).with_all_scores(&queries, &context.silent(), needs)?.concat())
     }
 
-    /// For each row, `finish(row, candidates)` of the `count` nearest rows in its `probes` nearest cells.
+    /// For each row, `finish(row, candidates)` of the `count` nearest rows in the cells within `reach`.
     pub fn search<T: Send + Default>(
         &self,
-        probes: usize,
+        reach: Reach,
         count: usize,
         meter: &Meter,
         finish: impl Fn(usize, &mut dyn Iterator<Item = u32>) -> T + Sync,
@@ -96,7 +122,7 @@ impl<'a> Cells<'a> {
         let found = tasks.collect::<Vec<_>>().into_par_iter().map_init(Search::default, |search, places| {
             let rows: Vec<usize> = self.order[places.clone()].iter().map(|&row| row as usize).collect();
             let queries = self.points.select(&rows);
-            search.run(self, queries.dense(), &self.plan(&centres, &queries, probes, count), count);
+            search.run(self, queries.dense(), &self.plan(&centres, &queries, reach, count), count);
             meter.advance(places.len())?;
             let result = |(place, list): (usize, &mut Shortlist)| {
                 finish(
@@ -117,7 +143,7 @@ impl<'a> Cells<'a> {
         &self,
         centres: &Exhaustive,
         queries: &Prepared,
-        probes: usize,
+        Reach { probes, ratio }: Reach,
         count: usize,
     ) -> Vec<(usize, Vec<u32>)> {
         // Spare cells serve a row whose nearest ones hold too few rows.
@@ -128,9 +154,12 @@ impl<'a> Cells<'a> {
         let mut visits: Vec<(usize, Vec<u32>)> = (0..self.count()).map(|cell| (cell, Vec::new())).collect();
         let mut closeness = vec![0; self.count()];
         for (query, cells) in nearest.iter_mut().enumerate() {
-            let mut candidates = 0;
-            for (rank, (_, cell)) in cells.drain().enumerate() {
-                if rank < probes || candidates < count {
+            let (cells, square, mut candidates) =
+                (cells.drain().collect::<Vec<_>>(), queries.squared_length(query), 0);
+            for (rank, &(_, cell)) in cells.iter().enumerate() {
+                if rank < probes && Reach::of(&cells, rank, square).ratio <= ratio.max(1.0)
+                    || candidates < count
+                {
                     candidates += self.blocks[cell as usize].0.rows.len();
                     closeness[cell as usize] += probes + 4 - rank;
                     visits[cell as usize].1.push(query as u32);

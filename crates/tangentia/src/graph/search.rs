@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use tangentia_compute::{Cpu, Matrix, Random, SparseMatrix, Start};
 
-use super::cells::Cells;
+use super::cells::{Cells, Reach};
 use super::exact::Exhaustive;
 use crate::prepare::{Components, Precision, Prepared};
 use crate::{Context, Error, Meter, Metric, Result};
@@ -101,16 +101,21 @@ fn approximate(
     };
     let cells =
         Cells::new(searched, |row| lifts.get(row).copied().unwrap_or(0.0), random.named("cells"), context)?;
-    let needed = cells.probes_needed(&pilot.rows, &pilot.neighbor_rows(), context)?;
-    let probes = pilot.enough(needed).min(pilot.demand.most_probes);
-    let scanned = 1.5 * (probes * rows / cells.count() * searched.width()) as f64;
+    let needed = cells.reaches_needed(&pilot.rows, &pilot.neighbor_rows(), context)?;
+    // The two limits lose much the same neighbours, so their shares of the loss add up to more than all.
+    let probes = pilot
+        .enough(needed.iter().map(|reach| reach.probes).collect(), 0.5)
+        .unwrap_or(1)
+        .min(pilot.demand.most_probes);
+    let ratio = pilot.enough(needed.iter().map(|reach| reach.ratio).collect(), 0.8).unwrap_or(1.0);
+    let scanned = (probes * rows / cells.count() * searched.width()) as f64;
     let candidates = candidates.min(200 * space.count);
     if rows as f64 * (scanned + (candidates * cost_per_candidate) as f64) > exact_cost {
         return Ok(None);
     }
     let meter = context.stage("neighbours", rows);
     cells
-        .search(probes, candidates.max(space.count + 1), &meter, |row, candidates| {
+        .search(Reach { probes, ratio }, candidates.max(space.count + 1), &meter, |row, candidates| {
             space.best(row, candidates)
         })
         .map(Some)
@@ -242,16 +247,16 @@ impl Pilot {
         self.truth.iter().map(|found| found.iter().map(|&(_, row)| row).collect()).collect()
     }
 
-    /// The effort that meets all but the allowed share of these needs.
-    fn enough(&self, mut needs: Vec<usize>) -> usize {
-        needs.sort_unstable();
-        needs.get((needs.len() as f64 * (1.0 - self.demand.loss)) as usize).copied().unwrap_or(1)
+    /// The effort that meets these needs, but for this share of the allowed loss.
+    fn enough<T: Copy + PartialOrd>(&self, mut needs: Vec<T>, share: f64) -> Option<T> {
+        needs.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
+        needs.get((needs.len() as f64 * (1.0 - share * self.demand.loss)) as usize).copied()
     }
 
     fn candidates_needed(&self, reduced: &Reduced, context: &Context) -> Result<usize> {
         let targets = |query: usize| self.truth[query].iter().map(|&(_, row)| row as usize).collect();
         let search = Exhaustive::lifted(&reduced.scores, |row| reduced.lifts[row]);
-        Ok(self.enough(search.ranks(&reduced.scores.select(&self.rows), context, targets)?))
+        Ok(self.enough(search.ranks(&reduced.scores.select(&self.rows), context, targets)?, 1.0).unwrap_or(1))
     }
 
     /// A neighbour as near as the farthest true one counts as found, since ties are arbitrary.

@@ -8,7 +8,7 @@ use crate::model::Networks;
 use crate::network::{Patches, apply};
 use crate::prepare::{Components, Precision, Prepared, Scaler, Training};
 use crate::train::Ledger;
-use crate::{Config, Dataset, Error, Result, Rows};
+use crate::{Config, Dataset, Error, Method, Result, Rows};
 
 /// Added to each variance before whitening, so that fine noise stays small (Coates et al., 2011).
 const WHITENING_FLOOR: f64 = 0.1;
@@ -41,8 +41,10 @@ pub(super) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
     )?);
     drop(sample);
 
-    let filters = config.dims.unwrap_or(if config.method.is_stacked() { FILTERS } else { kept.div_ceil(2) });
-    let config = Config { dims: Some(filters), components: None, ..config.clone() };
+    // The nearly linear code of `auto` would cancel out under pooling.
+    let method = if config.method == Method::Auto { Method::Cae } else { config.method };
+    let filters = config.dims.unwrap_or(if method.is_stacked() { FILTERS } else { kept.div_ceil(2) });
+    let config = Config { method, dims: Some(filters), components: None, ..config.clone() };
     let training = Training::with_scaler(&whitened, Scaler::identity(kept), context)?;
     let mut encoder = super::core(Job { training: &training, config: &config, ..job }, ledger)?.encoder;
     encoder[0] = encoder[0].after(&whitening);

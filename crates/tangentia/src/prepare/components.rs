@@ -49,7 +49,8 @@ impl Components {
         let (cpu, rows, width) = (Cpu::default().threaded(), sample.rows(), sample.width());
         let (carried, passes) = match precision {
             Precision::Rough => (count + 16, 2),
-            Precision::Fine => (2 * count + 32, 7),
+            Precision::Fine if count <= 64 => (2 * count + 32, 7),
+            Precision::Fine => (count + 96, 4),
         };
         let (mut basis, passes) = if width <= 2 * carried {
             (Matrix::from_fn(width, width, |i, j| f32::from(i == j)), 0)

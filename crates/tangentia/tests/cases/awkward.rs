@@ -135,7 +135,7 @@ fn a_sample_of_sorted_rows_covers_the_last_small_class() {
 #[test]
 fn both_sides_of_every_change_of_algorithm_work() {
     // Rows: components, a tile, anchors, the exact graph, the sample. Columns: code, components, the solver.
-    let rows = [64, 96, 768, 14_907, 16_384]
+    let rows = [64, 96, 512, 14_907, 16_384]
         .into_iter()
         .flat_map(|rows| [rows - 1, rows, rows + 1])
         .map(|rows| (rows, 10));

@@ -29,11 +29,11 @@ impl Plan {
         // Steps grow about with the root of the rows: a small set needs many passes, and a large one few.
         let (steps_per_root, batch, encoder, decoder, anchors) = match config.effort {
             Effort::Fast => (7.0, 128, [128, 128], [96, 160], 256),
-            Effort::Normal => (19.0, 128, [128, 128], [96, 160], 384),
+            Effort::Normal => (19.0, 128, [128, 128], [96, 160], 256),
             Effort::Best => (28.0, 256, [256, 256], [192, 256], 1024),
         };
         let size = rows.max(500) as f64;
-        let steps = steps_per_root * size.sqrt() * (size / 60_000.0).powf(0.1).min(1.0);
+        let steps = steps_per_root * size.sqrt() * (size / 60_000.0).powf(0.16).min(1.0);
         let batch = config.batch_size.unwrap_or(batch);
         let steps = config.epochs.map_or(steps, |epochs| (epochs * rows).div_ceil(batch) as f64);
         let (shards, rate) = (batch.div_ceil(PAIRS_PER_SHARD), config.learning_rate.unwrap_or(RATE));

@@ -7,7 +7,7 @@ use crate::methods::Job;
 use crate::network::{Activation, Layer};
 use crate::penalty::{Fit, SmoothnessWeights};
 use crate::prepare::{Components, Precision, Prepared};
-use crate::{Config, Error, Loss, Method, Noise, Result};
+use crate::{Config, Error, Features, Loss, Method, Noise, Result};
 
 /// The variance of a pixel of handwritten digits, the scale at which the papers state their settings.
 const PAPERS_VARIANCE: f64 = 0.067;
@@ -114,7 +114,11 @@ impl Statistics {
         let strongest =
             Components::of(&sample, 1, Precision::Rough, random, &context.unobserved())?.variances[0];
         let jacobian = jacobian.min(0.3 * strongest);
-        let contraction = only(&[Method::Cae], 0.1 * jacobian) + only(&[Method::Caeh], jacobian);
+        // Pooling needs filters that are mostly off, which takes much stronger penalties.
+        let (least, sparsity) =
+            if config.features == Features::Patches { (4.0 * strongest, 0.12) } else { (0.0, 0.005) };
+        let contraction =
+            only(&[Method::Cae], least.max(0.1 * jacobian)) + only(&[Method::Caeh], least.max(jacobian));
         Ok(Penalties {
             graph: graph
                 .map_or(0.0, |graph| config.graph_weight.unwrap_or_else(|| self.graph_weight(rows, graph))),
@@ -123,7 +127,9 @@ impl Statistics {
                 hessian: config.hessian_weight.unwrap_or(only(&[Method::Caeh], 5.0 * jacobian)),
                 noise: config.hessian_noise.unwrap_or(0.3 * scale.sqrt()),
             },
-            sparsity: config.sparsity_weight.unwrap_or(only(&[Method::Sae], 0.005 * self.total_variance())),
+            sparsity: config
+                .sparsity_weight
+                .unwrap_or(only(&[Method::Sae], sparsity * self.total_variance())),
             sparsity_target: config.sparsity_target.unwrap_or(0.05),
         })
     }
