@@ -7,6 +7,7 @@ is a quarter drawn rows and three neighbours of each. The paper's CAE+H takes fo
 import argparse
 import json
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,7 +43,9 @@ def loss(method: str, use: Framework, parameters: Any, batch: Any, target: Any) 
     codes = use.sigmoid(sums)
     total = ((use.sigmoid(codes[:drawn] @ weights.T + back) - target) ** 2).sum()
     if method == "gae":
-        total += WEIGHT * ((codes[drawn:].reshape(NEIGHBORS, drawn, -1) - codes[:drawn]) ** 2).sum()
+        # Slice by slice: JAX 0.10 crashes on the broadcast form at some shapes.
+        for first in range(drawn, len(codes), drawn):
+            total += WEIGHT * ((codes[first : first + drawn] - codes[:drawn]) ** 2).sum()
     if method.startswith("cae"):
         norms, slopes = (weights**2).sum(0), codes * (1 - codes)
         total += WEIGHT * (slopes**2 * norms).sum()
@@ -59,7 +62,7 @@ def milliseconds(run: Callable[[], int]) -> float:
     """`run` takes some steps and says how many. It is warmed up first."""
     run()
     steps, start = 0, time.perf_counter()
-    while time.perf_counter() - start < 0.3:
+    while time.perf_counter() - start < 0.35:
         steps += run()
     spent = time.perf_counter() - start
     time.sleep(0.15)
@@ -134,7 +137,8 @@ def compare(name: str, rows: Rows, batch: int, units: int, turns: int) -> list[o
         peers = [pytorch(method, rows, batch, units, False), jitted(method, rows, batch, units)]
         peers += [pytorch(method, rows, batch, units, True)] * (name != "dense")
         best = min(peers, key=milliseconds)
-        epochs = max(1, round(2e9 / (ROWS * rows.shape[1] * (units + 20) * (4 if method == "gae" else 1))))
+        passes = 4 if method == "gae" else 1
+        epochs = max(1, round(7e9 / (ROWS * rows.shape[1] * (units + 20) * passes)))
         times = [
             (ours(method.removesuffix("-paper"), batch, units, epochs), milliseconds(best))
             for _ in range(turns)
@@ -149,6 +153,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of data sets")
     parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()
+    warnings.simplefilter("ignore")
     random = np.random.default_rng(0)
     shapes = [(256, 784, 500), (64, 784, 1000), (256, 192, 150), (256, 500, 10), (128, 64, 64)]
     cases = [
@@ -160,7 +165,7 @@ def main() -> None:
             (name, normalize(rows).toarray() if issparse(rows) else rows / np.float32(255), 256, 500)
         )
     header = ["Rows, batch, shape", "AE", "GAE", "CAE", "CAE+H", "CAE+H, peers with 4 copies"]
-    print_table(header, [compare(*case, options.turns) for case in cases])
+    print_table(header, (compare(*case, options.turns) for case in cases))
 
 
 if __name__ == "__main__":

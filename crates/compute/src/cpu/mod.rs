@@ -31,7 +31,7 @@ impl Default for Cpu {
 }
 
 /// Multiply-adds, or work of like cost, that are worth handing to another thread.
-const WORK_PER_TASK: usize = 1 << 20;
+const WORK_PER_TASK: usize = 1 << 19;
 
 impl Cpu {
     /// Only the instructions that every processor of this architecture has.

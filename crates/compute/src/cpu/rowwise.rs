@@ -76,26 +76,32 @@ pub(super) fn column_sums(cpu: Cpu, output: &mut Matrix, cells: View<Matrix>) {
     const STRIP: usize = CHAINS * MAX_LANES;
     let down = sums_go_down(output, cells);
     let (rows, columns) = cells.shape();
-    let mut sums = [0.0; STRIP];
-    for first in (0..columns).step_by(STRIP) {
-        let (source, width) = (Grid::of(cells).shifted(0, first), STRIP.min(columns - first));
-        let every_row = (0..rows).map(|row| (row, 1.0));
-        // SAFETY: `sums` holds whole vectors, and the rows of `cells` are padded to them.
-        dispatch!(cpu.level, simd => unsafe { combine_rows(simd, sums.as_mut_ptr(), None, every_row, source, width) });
-        if down {
-            (0..width).for_each(|j| output.row_mut(first + j)[0] = sums[j]);
-        } else {
-            output.row_mut(0)[first..first + width].copy_from_slice(&sums[..width]);
+    let output = Grid::of_mut(&mut output.view_mut());
+    cpu.split(columns, STRIP, 16 * rows * columns, |columns| {
+        let mut sums = [0.0; STRIP];
+        for first in columns.clone().step_by(STRIP) {
+            let (source, width) = (Grid::of(cells).shifted(0, first), STRIP.min(columns.end - first));
+            let every_row = (0..rows).map(|row| (row, 1.0));
+            // SAFETY: `sums` holds whole vectors, and the rows of `cells` are padded to them.
+            dispatch!(cpu.level, simd => unsafe { combine_rows(simd, sums.as_mut_ptr(), None, every_row, source, width) });
+            for (j, &sum) in (first..first + width).zip(&sums) {
+                // SAFETY: the shape was checked, and tasks get disjoint columns.
+                unsafe { *if down { output.at(j, 0) } else { output.at(0, j) } = sum };
+            }
         }
-    }
+    });
 }
 
 pub(super) fn fill_uniform(cpu: Cpu, output: &mut Matrix, random: Random) {
-    dispatch!(cpu.level, _simd => for (i, row) in output.iter_rows_mut().enumerate() {
-        let stream = random.child(i);
-        for j in 0..row.len() {
-            row[j] = stream.uniform(j);
-        }
+    let ((rows, columns), output) = (output.view().shape(), Grid::of_mut(&mut output.view_mut()));
+    cpu.split(rows, 1, 16 * rows * columns, |rows| {
+        dispatch!(cpu.level, _simd => for i in rows {
+            // SAFETY: this is a whole row of the output, and tasks get disjoint rows.
+            let (row, stream) = (unsafe { std::slice::from_raw_parts_mut(output.at(i, 0), columns) }, random.child(i));
+            for j in 0..columns {
+                row[j] = stream.uniform(j);
+            }
+        });
     });
 }
 

@@ -24,7 +24,7 @@ impl Ledger {
         start: &[Layer<Matrix>],
         context: &Context,
     ) -> Result<Vec<Layer<Matrix>>> {
-        let (backend, schedule, started) = (run.backend, run.schedule, Instant::now());
+        let (backend, schedule) = (run.backend, run.schedule);
         let mut trainer = Trainer::new(run, start);
         if let Some(saved) = self.checkpoint.as_mut().and_then(Checkpoint::begin_run) {
             trainer.state().zip(&saved.tensors).for_each(|(tensor, saved)| backend.write(tensor, saved));
@@ -33,6 +33,7 @@ impl Ledger {
         }
         let weights = start.iter().map(|layer| layer.tensors.len()).sum();
         let meter = context.stage(schedule.stage, schedule.steps - trainer.counters.steps);
+        let started = Instant::now();
         while !trainer.counters.is_done {
             trainer.advance()?;
             let (outcome, counters) = (meter.advance(1), &trainer.counters);

@@ -70,7 +70,7 @@ fn a_very_wide_sparse_matrix_stays_sparse() {
         let random = tangentia_compute::Random::new(1).child(row);
         let word = |token: usize| {
             1000 * token
-                + if token % 2 == 0 {
+                + if token.is_multiple_of(2) {
                     5 * (row / 5000) + random.below(token, 5)
                 } else {
                     random.below(token, 1000)
