@@ -27,7 +27,7 @@ pub(crate) struct Demand {
 
 impl Demand {
     /// For a graph that is itself the result.
-    pub const FAITHFUL: Self = Self { loss: 0.0035, most_probes: 192, exact_within: 4e10 };
+    pub const FAITHFUL: Self = Self { loss: 0.003, most_probes: 192, exact_within: 4e10 };
     /// For a graph to train on, where a near miss serves as well.
     pub const TRAINING: Self = Self { loss: 0.08, most_probes: 16, exact_within: 4e9 };
 }

@@ -13,19 +13,25 @@ pub(crate) struct Preparation {
     /// Whether dense columns may be moved to a mean of zero, which protects those far from it from rounding.
     /// Not where zero means something: to an angle, to a sigmoid's range or to a non-negative factor.
     centres: bool,
+    /// Whether they may be under a common scale that has no range to keep.
+    centres_unbounded: bool,
 }
 
 impl Preparation {
     pub fn for_graph(config: &Config) -> Self {
         let by_angle = config.metric == Metric::Cosine;
-        Self { scale: config.scale, unit_rows: by_angle, centres: !by_angle }
+        Self { scale: config.scale, unit_rows: by_angle, centres: !by_angle, centres_unbounded: !by_angle }
     }
 
     pub fn for_method(config: &Config) -> Self {
         let (graph, is_factored) = (Self::for_graph(config), config.method == Method::Gnmf);
         match config.features {
-            Features::Patches => Self { scale: Scale::Common, unit_rows: false, centres: false },
-            Features::Raw if is_factored => Self { unit_rows: true, centres: false, ..graph },
+            Features::Patches => {
+                Self { scale: Scale::Common, unit_rows: false, centres: false, centres_unbounded: false }
+            }
+            Features::Raw if is_factored => {
+                Self { unit_rows: true, centres: false, centres_unbounded: false, ..graph }
+            }
             Features::Raw => Self { centres: graph.centres && !config.method.is_stacked(), ..graph },
         }
     }
@@ -49,10 +55,12 @@ pub(super) fn scaler(survey: &Survey, schema: &Schema, preparation: Preparation)
         unit_rows: matches!(scale, Scale::Tfidf | Scale::L2),
     };
     let columns = &survey.columns;
+    let centres =
+        preparation.centres || preparation.centres_unbounded && scale == Scale::Common && !traits.bounded;
     let (mut offset, mut factor) = (Vec::new(), Vec::new());
     for (column, one_hot) in columns.iter().zip(schema.one_hot_features()) {
         let is_dense = 2 * column.nonzero > survey.rows as u64;
-        let centre = if is_dense && preparation.centres { column.mean } else { 0.0 };
+        let centre = if is_dense && centres { column.mean } else { 0.0 };
         let range = f64::from(column.high) - f64::from(column.low);
         // Rounding in a constant column must not grow into a signal.
         let magnitude = column.mean.abs().max(1.0);
@@ -63,7 +71,7 @@ pub(super) fn scaler(survey: &Survey, schema: &Schema, preparation: Preparation)
             Scale::Standard if traits.sparse => (centre, column.deviation),
             Scale::Standard => (column.mean, column.deviation),
             Scale::Minmax => (column.low.into(), if column.is_constant() { magnitude } else { range }),
-            Scale::Common if column.is_constant() && preparation.centres => {
+            Scale::Common if column.is_constant() && centres => {
                 (centre, traits.common_unit.max(column.mean.abs()))
             }
             Scale::Common => (centre, traits.common_unit),
@@ -127,13 +135,18 @@ impl Traits {
 
         let range = f64::from(high) - f64::from(low);
         let reaches_top = |column: &&&Column| f64::from(column.high) - f64::from(column.low) >= 0.8 * range;
-        let shares_limit = low >= 0.0 && width >= 8 && 2 * varying.iter().filter(reaches_top).count() > width;
+        let shares_limit = (0.0..high / 2.0).contains(&low)
+            && width >= 8
+            && 2 * varying.iter().filter(reaches_top).count() > width;
         let bounded = schema.image.is_some() || shares_limit;
         // Words that a row has or lacks are counts too, though they share the limit 1.
         let rare_marks = high == 1.0 && density < 0.03;
         let skewed =
             density < 0.5 || f64::from(high) > 100.0 * row_total / width as f64 && width >= 10 * WIDE;
+        // Flags beside an income are whole and mostly zero too, but no word makes up half of all text.
+        let is_spread = survey.columns.iter().all(|column| column.mean < row_total / 2.0);
         let counts = survey.whole_numbers
+            && is_spread
             && low >= 0.0
             && wide
             && !categories

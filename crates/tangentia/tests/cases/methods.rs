@@ -302,3 +302,10 @@ fn options_that_contradict_or_would_be_ignored_are_refused_by_name() {
             .contains("values from 0 to 1")
     );
 }
+
+#[test]
+fn an_auto_encoder_learns_columns_that_lie_far_from_zero() {
+    let rows = blobs(300) + 5000.0;
+    let decoded = fit(&rows, &method(Method::Ae)).reconstruct(rows.view()).unwrap();
+    assert!(relative_errors(&decoded, &rows).iter().all(|&error| error < 0.15));
+}

@@ -27,6 +27,13 @@ fn the_choice_is_an_experts() {
             "standard",
         ),
         ("many mixed units", by_column(gaussian(5, 200, 120), &|j| 10f32.powi(j as i32 % 4)), "standard"),
+        (
+            "flags and an income",
+            by_column(uniform(6, 200, 60).mapv(|value| f32::from(value > 0.8)), &|j| {
+                if j == 0 { 5e4 } else { 1.0 }
+            }),
+            "standard",
+        ),
         ("word counts", documents(200, 400, 60), "tfidf"),
         ("words present", documents(200, 2000, 30).mapv(|count| count.min(1.0)), "tfidf"),
         ("read counts", documents(100, 8000, 3000), "log"),

@@ -63,3 +63,34 @@ fn shapes_that_do_not_fit_are_refused_even_with_a_right_checksum() {
         assert!(refusal(Model::from_bytes(&edited(&bytes, old, new))).contains("wrong shape"), "{old}");
     }
 }
+
+/// These files must never be rewritten. Between them they hold every kind of stage.
+#[test]
+fn models_of_format_1_keep_their_results() {
+    use tangentia::Output::{Code, Confidence, Label, Map};
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format1");
+    let table = |name: &str| {
+        let text = std::fs::read_to_string(folder.join(name)).unwrap();
+        let cells: Vec<f32> =
+            text.lines().skip(1).flat_map(|line| line.split(',')).map(|cell| cell.parse().unwrap()).collect();
+        tangentia::ndarray::Array2::from_shape_vec((3, cells.len() / 3), cells).unwrap()
+    };
+    let rows = table("rows.csv");
+    for (name, outputs) in
+        [("auto", &[Code, Map][..]), ("gnmf", &[Code]), ("patches", &[Label, Code, Confidence])]
+    {
+        let (model, expected) =
+            (Model::load(folder.join(format!("{name}.model"))).unwrap(), table(&format!("{name}.csv")));
+        assert!(
+            largest(&(model.compute(rows.view(), outputs).unwrap() - &expected)) <= 1e-4 * width(&expected),
+            "{name}"
+        );
+        if model.can_decode() {
+            assert!(
+                largest(&(model.reconstruct(rows.view()).unwrap() - table(&format!("{name}-decoded.csv"))))
+                    < 1e-2,
+                "{name}"
+            );
+        }
+    }
+}
