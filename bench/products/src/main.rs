@@ -21,32 +21,48 @@ fn speed(operations: usize, mut run: impl FnMut()) -> f64 {
 fn compare(m: usize, k: usize, n: usize, flip_left: bool, flip_right: bool) {
     let stored = |rows, columns, flip| if flip { [columns, rows] } else { [rows, columns] };
     let (a_shape, b_shape) = (stored(m, k, flip_left), stored(k, n, flip_right));
-    let [a, b] = [a_shape, b_shape].map(|[rows, columns]| Matrix::from_fn(rows, columns, |i, j| ((i + j) % 7) as f32));
+    let [a, b] =
+        [a_shape, b_shape].map(|[rows, columns]| Matrix::from_fn(rows, columns, |i, j| ((i + j) % 7) as f32));
     let [a_cells, b_cells] = [&a, &b].map(|matrix| matrix.cells().collect::<Vec<f32>>());
     let (mut output, mut cells, operations) = (Matrix::zeros(m, n), vec![0.0; m * n], 2 * m * k * n);
 
     let (left, right) = (if flip_left { a.t() } else { a.view() }, if flip_right { b.t() } else { b.view() });
     let ours = speed(operations, || Cpu::default().product(output.view_mut(), Start::Zero, left, right));
 
-    let [left, right] = [(&a_cells, a_shape, flip_left), (&b_cells, b_shape, flip_right)].map(|(cells, shape, flip)| {
-        let view = MatRef::from_row_major_slice(cells, shape[0], shape[1]);
-        if flip { view.transpose() } else { view }
-    });
+    let [left, right] =
+        [(&a_cells, a_shape, flip_left), (&b_cells, b_shape, flip_right)].map(|(cells, shape, flip)| {
+            let view = MatRef::from_row_major_slice(cells, shape[0], shape[1]);
+            if flip { view.transpose() } else { view }
+        });
     let faer = speed(operations, || {
-        matmul(MatMut::from_row_major_slice_mut(&mut cells, m, n), Accum::Replace, left, right, 1.0, Par::Seq);
+        matmul(
+            MatMut::from_row_major_slice_mut(&mut cells, m, n),
+            Accum::Replace,
+            left,
+            right,
+            1.0,
+            Par::Seq,
+        );
     });
 
-    let [left, right] = [(&a_cells, a_shape, flip_left), (&b_cells, b_shape, flip_right)].map(|(cells, shape, flip)| {
-        let view = NdTensorView::from_data(shape, &cells[..]);
-        if flip { view.transposed() } else { view }
-    });
+    let [left, right] =
+        [(&a_cells, a_shape, flip_left), (&b_cells, b_shape, flip_right)].map(|(cells, shape, flip)| {
+            let view = NdTensorView::from_data(shape, &cells[..]);
+            if flip { view.transposed() } else { view }
+        });
     let executor = GemmExecutor::<f32>::new();
     let rten = speed(operations, || {
-        executor.gemm(&mut cells, GemmInputA::Unpacked(left), GemmInputB::Unpacked(right), GemmOptions::default()).unwrap();
+        executor
+            .gemm(&mut cells, GemmInputA::Unpacked(left), GemmInputB::Unpacked(right), GemmOptions::default())
+            .unwrap();
     });
     assert!(output.cells().eq(cells));
     let mark = |flip| if flip { "ᵀ" } else { "" };
-    println!("| {m}×{k}{} · {k}×{n}{} | {ours:.0} | {faer:.0} | {rten:.0} |", mark(flip_left), mark(flip_right));
+    println!(
+        "| {m}×{k}{} · {k}×{n}{} | {ours:.0} | {faer:.0} | {rten:.0} |",
+        mark(flip_left),
+        mark(flip_right)
+    );
 }
 
 fn main() {

@@ -133,17 +133,15 @@ fn a_users_own_graph_shapes_the_model_and_is_checked() {
     rows.column_mut(3).iter_mut().enumerate().for_each(|(row, value)| *value = 0.3 * (row / 100) as f32);
     let joined = |(a, b): (usize, usize)| a > 0 && a / 100 == b / 100 && (a == 1 || (a * 7 + b) % 23 == 0);
     let mut weights = Array2::from_shape_fn((200, 200), |edge| f32::from(joined(edge)) * 0.5);
-    for name in [Method::Auto, Method::Gae, Method::Lpp] {
-        let config = Config {
-            dims: Some(2),
-            scale: Scale::None,
-            graph_weight: (name == Method::Gae).then_some(1.0),
-            method: name,
-            ..Config::default()
-        };
+    // The weights let the graph outweigh reconstruction, which would keep the three strong columns.
+    for (name, graph_weight) in [(Method::Auto, Some(100.0)), (Method::Gae, Some(1.0)), (Method::Lpp, None)] {
+        // Tied weights cannot magnify a faint column without ruining its reconstruction.
+        let scale = if name == Method::Gae { Scale::Standard } else { Scale::None };
+        let config = Config { dims: Some(2), scale, graph_weight, method: name, ..Config::default() };
         let model = fit_with_graph(&rows, &weights, &config).unwrap();
         assert_eq!(model.report().unwrap().graph.as_ref().unwrap().rows_without_edges, 1);
-        assert!(map_accuracy(&model, &rows, &groups(200, 2)) > 0.95, "{name}");
+        let accuracy = map_accuracy(&model, &rows, &groups(200, 2));
+        assert!(accuracy > 0.95, "{name}: {accuracy}");
     }
     assert!(
         refusal(fit_with_graph(&blobs(150), &weights, &brief()))
