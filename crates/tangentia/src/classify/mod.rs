@@ -11,7 +11,7 @@ use crate::methods::Job;
 use crate::model::{Classifier, Networks};
 use crate::network::{Activation, Layer, apply_to};
 use crate::prepare::Prepared;
-use crate::train::{Ledger, Rule, Run, Schedule, Validation, held_out, shards_for};
+use crate::train::{Ledger, Rule, Run, Schedule, Validation, held_out, share_out};
 use crate::{Config, Error, Result};
 
 /// More than this are surely ids, or numbers to predict.
@@ -110,11 +110,10 @@ fn logistic_regression(
         .for_each(|code| code.iter_mut().zip(&factors).for_each(|(value, factor)| *value *= factor));
 
     let (batch, codes) = (256, Prepared::Dense(codes));
-    let (shards, steps) = (
-        shards_for(batch, dims * classes.names.len()),
-        (job.config.effort.share() * (12.0 * pool.len() as f64 / 256.0).max(600.0)) as usize,
-    );
-    let backend = if shards == 1 { cpu.threaded() } else { cpu };
+    let outputs = classes.names.len();
+    let start = [Layer::dense(Activation::Linear, Matrix::zeros(dims, outputs), Matrix::zeros(1, outputs))];
+    let (shards, backend) = share_out(batch, &start);
+    let steps = (job.config.effort.share() * (12.0 * pool.len() as f64 / 256.0).max(600.0)) as usize;
     let objective = Softmax {
         backend,
         source: (&codes).into(),
@@ -129,11 +128,6 @@ fn logistic_regression(
         fall: 0.95,
         ..Schedule::new("classifier", steps, shards, Rule::Adam, 0.3 / (dims as f64).sqrt())
     };
-    let start = Layer::dense(
-        Activation::Linear,
-        Matrix::zeros(dims, classes.names.len()),
-        Matrix::zeros(1, classes.names.len()),
-    );
     let run = Run {
         backend,
         objective: &objective,
@@ -141,7 +135,7 @@ fn logistic_regression(
         schedule,
         random: job.random.named("classifier"),
     };
-    let mut head = ledger.train(run, &[start], job.context)?.remove(0);
+    let mut head = ledger.train(run, &start, job.context)?.remove(0);
 
     head.tensors[0]
         .iter_rows_mut()
@@ -162,8 +156,7 @@ fn fine_tune(
 ) -> Result<Vec<Layer<Matrix>>> {
     let (Job { training, config, context, .. }, batch) = (job, job.config.batch_size.unwrap_or(128));
     let rows = training.all_rows(context)?;
-    let shards = shards_for(batch, start.iter().map(|layer| layer.inputs() * layer.outputs()).sum());
-    let backend = if shards == 1 { Cpu::default().threaded() } else { Cpu::default() };
+    let (shards, backend) = share_out(batch, start);
     let usual_steps = config.effort.share() * (20.0 * pool.len() as f64 / batch as f64).max(1000.0);
     let steps =
         config.fine_tune_epochs.map_or(usual_steps as usize, |epochs| (epochs * pool.len()).div_ceil(batch));

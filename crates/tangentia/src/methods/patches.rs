@@ -5,7 +5,7 @@ use tangentia_compute::{Buffer, Matrix};
 
 use super::Job;
 use crate::model::Networks;
-use crate::network::{Patches, apply};
+use crate::network::{Patches, apply_to};
 use crate::prepare::{Components, Precision, Prepared, Scaler, Training};
 use crate::train::Ledger;
 use crate::{Config, Dataset, Error, Method, Result, Rows};
@@ -37,7 +37,7 @@ pub(super) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
         components.projection(|j| (components.variances[j] + WHITENING_FLOOR).sqrt().recip() as f32);
     let whitened = Dataset::from(Rows::dense(
         kept,
-        apply(std::slice::from_ref(&whitening), sample.dense()).cells().collect::<Vec<_>>(),
+        apply_to(std::slice::from_ref(&whitening), &sample, context)?.cells().collect::<Vec<_>>(),
     )?);
     drop(sample);
 

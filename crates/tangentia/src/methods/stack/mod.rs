@@ -20,7 +20,7 @@ use crate::model::Networks;
 use crate::network::{Activation, Layer, apply_to};
 use crate::penalty::Fit;
 use crate::prepare::Prepared;
-use crate::train::{Ledger, Objective, Rule, Run, Schedule, Validation, held_out, shards_for};
+use crate::train::{Ledger, Objective, Rule, Run, Schedule, Validation, held_out, share_out};
 use crate::{Config, EdgeWeights, Error, Features, Method, Noise, Result};
 
 /// Every neighbour joins its row in a batch, up to this many.
@@ -127,7 +127,7 @@ impl Stack<'_> {
     ) -> Result<Vec<Layer<Matrix>>> {
         let config = self.job.config;
         let batch = config.batch_size.unwrap_or(if self.graph.is_some() { 64 } else { 128 });
-        let shards = shards_for(batch, start.iter().map(|layer| layer.inputs() * layer.outputs()).sum());
+        let (shards, backend) = share_out(batch, start);
         let usual_steps = config.effort.share() * (20.0 * (self.pool.len() as f64).sqrt()).max(1500.0);
         let steps =
             phase.epochs.map_or(usual_steps as usize, |epochs| (epochs * self.pool.len()).div_ceil(batch));
@@ -142,7 +142,6 @@ impl Stack<'_> {
             (Rule::Sgd { .. }, _) => 0.02,
         });
         let schedule = Schedule::new(phase.name, steps, shards, rule, rate * phase.pace);
-        let backend = if shards == 1 { Cpu::default().threaded() } else { Cpu::default() };
         let sampling = |pool| Sampling { backend, source: input.into(), pool, rows: batch / shards };
         let plan = (backend, schedule, phase.random, batch / shards);
         if config.method == Method::Rbm {
