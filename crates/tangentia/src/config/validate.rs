@@ -127,7 +127,7 @@ impl Config {
             (
                 "effort",
                 self.effort != Effort::default(),
-                self.takes_steps() || method == Method::Gnmf,
+                self.takes_steps() || method != Method::Lpp,
                 &not_here,
             ),
             ("epochs", self.epochs.is_some(), network || method == Method::Gnmf, &not_here),

@@ -4,7 +4,7 @@ use super::Job;
 use crate::config::default_dims;
 use crate::model::Networks;
 use crate::prepare::{Components, Precision};
-use crate::{Error, Report, Result};
+use crate::{Effort, Error, Report, Result};
 
 pub(super) fn learn(
     Job { training, config, random, context, .. }: Job,
@@ -18,11 +18,17 @@ pub(super) fn learn(
             "{rows} rows of {width} columns have no {dims} principal components; use --dims {most} or fewer"
         )));
     }
-    let sample = Precision::Fine.sample(training, random.named("sample"))?;
-    let components = Components::of(&sample, dims, Precision::Fine, random.named("axes"), context)?;
+    let precision = if config.effort == Effort::Fast { Precision::Rough } else { Precision::Fine };
+    let sample = if config.effort == Effort::Best {
+        context.reserve(4.0 * rows as f64 * training.cells_per_row())?;
+        training.sample(rows, random)?
+    } else {
+        precision.sample(training, random.named("sample"))?
+    };
+    let components = Components::of(&sample, dims, precision, random.named("axes"), context)?;
     if sample.rows() < rows {
         report.warnings.push(format!(
-            "the components were found on an even sample of {} of the {rows} rows",
+            "the components were found on an even sample of {} of the {rows} rows; --effort best uses all",
             sample.rows()
         ));
     }

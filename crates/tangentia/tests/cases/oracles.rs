@@ -93,3 +93,14 @@ fn kmeans_and_its_scores_match_scikit_learns() {
         );
     }
 }
+
+#[test]
+fn effort_sets_how_many_rows_pca_learns_from() {
+    use tangentia::Effort::{Best, Fast, Normal};
+    for (count, effort, is_sampled) in
+        [(20_000, Fast, true), (20_000, Normal, false), (250_001, Normal, true), (250_001, Best, false)]
+    {
+        let model = fit(&gaussian(1, count, 3), &Config { method: Method::Pca, effort, ..Config::default() });
+        assert_eq!(model.report().unwrap().warnings.len(), usize::from(is_sampled), "{count}, {effort}");
+    }
+}
