@@ -19,6 +19,7 @@ mod context;
 mod data;
 mod error;
 mod fit;
+pub mod geometry;
 mod graph;
 mod memory;
 mod methods;

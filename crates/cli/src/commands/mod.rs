@@ -10,6 +10,7 @@ mod inspect_data;
 mod learning;
 mod reconstruct;
 mod rows_out;
+mod see;
 mod tune;
 
 use std::path::{Path, PathBuf};
@@ -39,6 +40,8 @@ pub(crate) enum Command {
         after_help = "Example:\n  tangentia evaluate data.model test.csv --reference train.csv --labels class"
     )]
     Evaluate(evaluate::Arguments),
+    #[command(flatten)]
+    See(see::Command),
     /// Write the neighbour graph alone
     #[command(after_help = "Example:\n  tangentia graph data.npy --neighbors 15 -o graph.mtx")]
     Graph(graph::Arguments),
@@ -62,6 +65,7 @@ impl Command {
             Self::Decode(arguments) => decode::run(arguments, context, terminal),
             Self::Reconstruct(arguments) => reconstruct::run(arguments, context, terminal),
             Self::Evaluate(arguments) => evaluate::run(arguments, context, terminal),
+            Self::See(command) => command.run(context, terminal),
             Self::Graph(arguments) => graph::run(arguments, context, terminal),
             Self::Tune(arguments) => tune::run(*arguments, matches, context, terminal),
             Self::Inspect(arguments) => inspect::run(arguments, context, terminal),

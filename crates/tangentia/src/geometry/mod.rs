@@ -1,0 +1,1 @@
+//! The local shape of what a model learned.
