@@ -1,6 +1,6 @@
 //! The operations that every device provides.
 
-use crate::{Buffer, Formula, Matrix, Random, SparseMatrix, View, ViewMut};
+use crate::{Buffer, Formula, Matrix, Random, SparseMatrix, View, ViewMut, Windows};
 
 /// What a product is added to.
 #[derive(Debug)]
@@ -98,6 +98,12 @@ pub trait Backend: Copy + Send + Sync {
 
     /// Copies the chosen rows of `source`.
     fn gather(self, output: ViewMut<Self::Matrix>, source: &Self::Matrix, rows: &[u32]);
+
+    /// Cuts each image into its windows, which become consecutive rows of `output`.
+    fn unfold(self, output: &mut Self::Matrix, images: View<Self::Matrix>, windows: Windows);
+
+    /// The transpose of [`unfold`](Self::unfold): sets each pixel to its sum over the windows that hold it.
+    fn fold(self, images: ViewMut<Self::Matrix>, cells: &Self::Matrix, windows: Windows);
 
     /// Sets cell (i, j) to `random.child(i).uniform(j)`.
     fn fill_uniform(self, output: &mut Self::Matrix, random: Random);

@@ -13,6 +13,7 @@ mod reference;
 mod sparse;
 mod threads;
 mod view;
+mod windows;
 
 pub use backend::{Backend, Input, Start};
 pub use cpu::{Cpu, Shortlist};
@@ -23,3 +24,4 @@ pub use reference::Reference;
 pub use sparse::SparseMatrix;
 pub use threads::Threads;
 pub use view::{Buffer, View, ViewMut};
+pub use windows::Windows;

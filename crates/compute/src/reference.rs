@@ -1,6 +1,7 @@
 //! The plain `f64` back end that the fast ones are tested against.
 
 use crate::backend::{formula_shape, gather_rows, product_depth, scatter_rows, sums_go_down, write_cells};
+use crate::windows::{Windows, fold_rows, unfold_rows};
 use crate::{Backend, Buffer, Formula, Input, Lane, Matrix, Random, SparseMatrix, Start, View, ViewMut};
 
 /// Straight loops in `f64`: slow, and precise enough for finite differences.
@@ -116,6 +117,14 @@ impl Backend for Reference {
 
     fn gather(self, output: ViewMut<Cells>, source: &Cells, rows: &[u32]) {
         gather_rows(output, source, rows);
+    }
+
+    fn unfold(self, output: &mut Cells, images: View<Cells>, windows: Windows) {
+        unfold_rows(output, images, windows);
+    }
+
+    fn fold(self, images: ViewMut<Cells>, cells: &Cells, windows: Windows) {
+        fold_rows(images, cells, windows);
     }
 
     fn fill_uniform(self, output: &mut Cells, random: Random) {

@@ -196,3 +196,26 @@ fn a_shuffle_visits_every_index_once() {
         assert!(order.into_iter().eq(0..count));
     }
 }
+
+#[test]
+fn windows_hold_their_pixels_in_any_storage_order_and_folding_is_the_transpose() {
+    let (packed, images, cpu) = (Windows::new([5, 6, 2], 3, 2), random(1, 3, 60), Cpu::default());
+    for windows in [packed, Windows { strides: [1, 5, 30], ..packed }, Windows::new([6, 10, 1], 5, 3)] {
+        let (mut cut, Windows { shape, strides, size, step }) =
+            (random(2, 3 * windows.count(), windows.width()), windows);
+        cpu.unfold(&mut cut, images.view(), windows);
+        let expected = Matrix::from_fn(cut.rows(), cut.columns(), |row, value| {
+            let (window, pixel, across) = (row % windows.count(), value / shape[2], windows.grid()[1]);
+            let place = [window / across * step + pixel / size, window % across * step + pixel % size];
+            let [y, x] = place.map(|place| place.wrapping_sub((size - 1) / 2));
+            let cell = || y * strides[0] + x * strides[1] + value % shape[2] * strides[2];
+            if y < shape[0] && x < shape[1] { images.row(row / windows.count())[cell()] } else { 0.0 }
+        });
+        assert_eq!(cut, expected);
+
+        let (cells, mut folded) = (random(3, cut.rows(), cut.columns()), random(4, 3, 60));
+        cpu.fold(folded.view_mut(), &cells, windows);
+        let dot = |a: &Matrix, b: &Matrix| a.cells().zip(b.cells()).map(|(a, b)| a * b).sum::<f32>();
+        assert!((dot(&cut, &cells) - dot(&images, &folded)).abs() < 1e-4);
+    }
+}

@@ -13,6 +13,7 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use crate::backend::{gather_rows, scatter_rows, write_cells};
+use crate::windows::{Windows, fold_rows, unfold_rows};
 use crate::{Backend, Buffer, Formula, Input, Matrix, Random, SparseMatrix, Start, View, ViewMut};
 pub use shortlist::Shortlist;
 
@@ -194,6 +195,14 @@ impl Backend for Cpu {
 
     fn gather(self, output: ViewMut<Matrix>, source: &Matrix, rows: &[u32]) {
         gather_rows(output, source, rows);
+    }
+
+    fn unfold(self, output: &mut Matrix, images: View<Matrix>, windows: Windows) {
+        unfold_rows(output, images, windows);
+    }
+
+    fn fold(self, images: ViewMut<Matrix>, cells: &Matrix, windows: Windows) {
+        fold_rows(images, cells, windows);
     }
 
     fn fill_uniform(self, output: &mut Matrix, random: Random) {

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use tangentia_compute::{Buffer, Matrix};
+use tangentia_compute::{Buffer, Matrix, Windows};
 
 use super::{Classifier, Map, Model, Networks, Provenance};
 use crate::network::{Activation, Kind, Layer, Patches};
@@ -46,13 +46,14 @@ struct ClassifierManifest {
 enum Stage {
     Dense(Activation),
     Anchors,
+    Convolution { shape: [usize; 3], strides: [usize; 3], size: usize, step: usize },
     NonNegative,
 }
 
 impl Stage {
     fn tensor_names(&self) -> &'static [&'static str] {
         match self {
-            Self::Dense(_) => &["weights", "bias"],
+            Self::Dense(_) | Self::Convolution { .. } => &["weights", "bias"],
             Self::Anchors => &["centres", "bias", "values"],
             Self::NonNegative => &["weights"],
         }
@@ -149,6 +150,9 @@ fn write_network(tensors: &mut Writer, name: &str, layers: &[Layer<Matrix>]) -> 
         let stage = match layer.kind {
             Kind::Dense(activation) => Stage::Dense(activation),
             Kind::NonNegative => Stage::NonNegative,
+            Kind::Convolution(Windows { shape, strides, size, step }) => {
+                Stage::Convolution { shape, strides, size, step }
+            }
             Kind::Anchors { gain } => {
                 tensors.row(&format!("{name}.{index}.gain"), &[gain]);
                 Stage::Anchors
@@ -167,7 +171,8 @@ fn write_network(tensors: &mut Writer, name: &str, layers: &[Layer<Matrix>]) -> 
 fn read_networks(tensors: &Reader, manifest: &Manifest) -> Result<Networks> {
     let (width, patches) = (manifest.schema.width, manifest.patches);
     let read = |name, stages: &[Stage], inputs, outputs| read_network(tensors, name, stages, inputs, outputs);
-    let takes_rows = |stages: &[Stage]| matches!(stages.first(), Some(Stage::Dense(_)));
+    let takes_rows =
+        |stages: &[Stage]| matches!(stages.first(), Some(Stage::Dense(_) | Stage::Convolution { .. }));
     if !takes_rows(&manifest.encoder)
         || patches.is_some_and(|patches| !patches.fits() || Some(patches.image) != manifest.schema.image)
     {
@@ -218,11 +223,20 @@ fn read_network(
         let kind = match *stage {
             Stage::Dense(activation) => Kind::Dense(activation),
             Stage::NonNegative => Kind::NonNegative,
+            Stage::Convolution { shape, strides, size, step } => {
+                Kind::Convolution(Windows { shape, strides, size, step })
+            }
             Stage::Anchors => Kind::Anchors { gain: tensors.row(&format!("{name}.{index}.gain"), 1)?[0] },
         };
         let layer = Layer { kind, tensors: parts.collect::<Result<_>>()? };
         let units = layer.weights().columns();
-        let is_sound = if kind == Kind::NonNegative { units == width } else { layer.bias().rows() == 1 };
+        let is_sound = match kind {
+            Kind::NonNegative => units == width,
+            Kind::Convolution(windows) => {
+                windows.is_sound() && windows.width() == layer.weights().rows() && layer.bias().rows() == 1
+            }
+            _ => layer.bias().rows() == 1,
+        };
         if !is_sound
             || layer.inputs() != width
             || units == 0

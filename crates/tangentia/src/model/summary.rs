@@ -70,6 +70,9 @@ impl Model {
 fn widths(layers: &[Layer<Matrix>]) -> String {
     let step = |layer: &Layer<Matrix>| match layer.kind {
         Kind::Dense(_) => format!(" > {}", layer.outputs()),
+        Kind::Convolution(windows) => {
+            format!(" > {} filters of {1}x{1}", layer.weights().columns(), windows.size)
+        }
         Kind::NonNegative => ", not negative".to_owned(),
         Kind::Anchors { .. } => format!(" > {} anchors > {}", layer.weights().columns(), layer.outputs()),
     };

@@ -67,21 +67,31 @@ impl<M: Buffer> Trace<M> {
         backend.map(Multiply, [Input::Cells(output.view()), Input::Scalar(1.0)], [self.output.view_mut()]);
     }
 
-    /// `delta` is the gradient at the output, and is overwritten.
-    pub fn parameter_gradient<B: Backend<Matrix = M>>(
+    /// The change of the output for a `change` of the input.
+    pub fn push<B: Backend<Matrix = M>>(
         &mut self,
         backend: B,
         layer: &Layer<M>,
-        input: View<M>,
-        delta: &mut M,
-        gradient: &mut Layer<M>,
+        change: View<M>,
+        output: &mut M,
     ) {
-        let [centres, bias, values] = &mut gradient.tensors[..] else {
-            unreachable!("anchors have three tensors")
-        };
-        backend.map(Divide, [Input::Output(0), Input::PerRow(self.totals.view(), 0)], [delta.view_mut()]);
-        backend.product(values.view_mut(), Start::Zero, delta.t(), self.weights.view());
+        let Self { keys, weights, largest: sums, totals, delta, .. } = self;
+        backend.product(delta.view_mut(), Start::Zero, change, keys.view());
+        backend.map(Multiply, [Input::Output(0), Input::Cells(weights.view())], [delta.view_mut()]);
+        backend.reduce(RowDot, [Input::Cells(delta.view()), Input::Scalar(1.0)], [], Some(sums.view_mut()));
+        backend.product(output.view_mut(), Start::Zero, delta.view(), layer.tensors[2].t());
+        let inputs = [
+            Input::Output(0),
+            Input::Cells(self.output.view()),
+            Input::PerRow(sums.view(), 0),
+            Input::PerRow(totals.view(), 0),
+        ];
+        backend.map(QuotientChange, inputs, [output.view_mut()]);
+    }
 
+    /// Takes `delta`, the gradient at the output, to the logits. It is left divided by the totals.
+    pub fn inner_gradient<B: Backend<Matrix = M>>(&mut self, backend: B, layer: &Layer<M>, delta: &mut M) {
+        backend.map(Divide, [Input::Output(0), Input::PerRow(self.totals.view(), 0)], [delta.view_mut()]);
         let pull = &mut self.largest;
         backend.reduce(
             RowDot,
@@ -92,7 +102,20 @@ impl<M: Buffer> Trace<M> {
         backend.product(self.delta.view_mut(), Start::Zero, delta.view(), layer.tensors[2].view());
         let inputs = [Input::Output(0), Input::PerRow(pull.view(), 0), Input::Cells(self.weights.view())];
         backend.map(LogitGradient, inputs, [self.delta.view_mut()]);
+    }
 
+    pub fn parameter_gradient<B: Backend<Matrix = M>>(
+        &self,
+        backend: B,
+        layer: &Layer<M>,
+        input: View<M>,
+        delta: &M,
+        gradient: &mut Layer<M>,
+    ) {
+        let [centres, bias, values] = &mut gradient.tensors[..] else {
+            unreachable!("anchors have three tensors")
+        };
+        backend.product(values.view_mut(), Start::Zero, delta.t(), self.weights.view());
         backend.column_sums(bias, self.delta.view());
         backend.product(centres.view_mut(), Start::Zero, input.t(), self.delta.view());
         let inputs = [
@@ -124,6 +147,15 @@ impl Formula<2, 1> for Divide {
     #[inline(always)]
     fn apply<L: Lane>([a, b]: [L; 2]) -> ([L; 1], [L; 0]) {
         ([a / b], [])
+    }
+}
+
+struct QuotientChange;
+
+impl Formula<4, 1> for QuotientChange {
+    #[inline(always)]
+    fn apply<L: Lane>([of_sum, quotient, of_total, total]: [L; 4]) -> ([L; 1], [L; 0]) {
+        ([(of_sum - quotient * of_total) / total], [])
     }
 }
 

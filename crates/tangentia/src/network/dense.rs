@@ -1,6 +1,6 @@
 //! A fully connected layer, forward and backward.
 
-use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random, Start, View, ViewMut};
+use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random, Start, View};
 
 use super::formulas::Multiply;
 use super::{Activation, Batch, Layer};
@@ -59,30 +59,35 @@ impl<M: Buffer> Trace<M> {
         }
     }
 
-    /// `delta` comes as the gradient at the output, and leaves as the gradient before the activation.
-    pub fn parameter_gradient<B: Backend<Matrix = M>>(
+    /// The change of the output for a `change` of the input.
+    pub fn push<B: Backend<Matrix = M>>(
         &self,
         backend: B,
-        input: View<M>,
-        delta: &mut M,
-        gradient: &mut Layer<M>,
+        layer: &Layer<M>,
+        change: View<M>,
+        output: &mut M,
     ) {
-        if self.activation != Activation::Linear {
-            backend.map(Multiply, [Input::Output(0), Input::Cells(self.slope.view())], [delta.view_mut()]);
-        }
-        backend.product(gradient.tensors[0].view_mut(), Start::Zero, input.t(), delta.view());
-        backend.column_sums(&mut gradient.tensors[1], delta.view());
+        backend.product(output.view_mut(), Start::Zero, change, layer.weights().view());
+        self.through_activation(backend, output);
     }
 
-    pub fn input_gradient<B: Backend<Matrix = M>>(
-        backend: B,
-        layer: &Layer<M>,
-        delta: &M,
-        target: ViewMut<M>,
-        start: Start<M>,
-    ) {
-        backend.product(target, start, delta.view(), layer.weights().t());
+    /// Multiplies by the activation's slope, which serves in both directions.
+    pub fn through_activation<B: Backend<Matrix = M>>(&self, backend: B, cells: &mut M) {
+        if self.activation != Activation::Linear {
+            backend.map(Multiply, [Input::Output(0), Input::Cells(self.slope.view())], [cells.view_mut()]);
+        }
     }
+}
+
+/// `delta` is the gradient before the activation.
+pub(super) fn parameter_gradient<B: Backend>(
+    backend: B,
+    input: View<B::Matrix>,
+    delta: &B::Matrix,
+    gradient: &mut Layer<B::Matrix>,
+) {
+    backend.product(gradient.tensors[0].view_mut(), Start::Zero, input.t(), delta.view());
+    backend.column_sums(&mut gradient.tensors[1], delta.view());
 }
 
 struct Dropout;

@@ -2,6 +2,8 @@
 
 mod activation;
 mod anchors;
+mod bulk;
+mod convolution;
 mod dense;
 mod encoder;
 pub(crate) mod formulas;
@@ -10,10 +12,11 @@ mod pass;
 mod patches;
 
 pub(crate) use activation::{Activation, Curve, Identity, Sigmoid, Silu};
+pub(crate) use bulk::{apply, apply_to};
 pub(crate) use encoder::{Encoder, Encoding};
-pub(crate) use pass::{Batch, Pass, apply, apply_to};
+pub(crate) use pass::{Batch, Pass};
 pub(crate) use patches::Patches;
-use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random, Start};
+use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random, Start, Windows};
 
 /// What a layer computes from its tensors.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +26,8 @@ pub(crate) enum Kind {
     /// A mean of the anchors' values, weighted by softmax(bias - |gain x - centre|² / 2). The tensors are
     /// the centres, the bias and the values, with one column for each anchor.
     Anchors { gain: f32 },
+    /// A dense SiLU layer on each window of an image.
+    Convolution(Windows),
     /// Non-negative least squares, from the ridge solution. It has one square tensor, and no gradient.
     NonNegative,
 }
@@ -49,13 +54,17 @@ impl<M: Buffer> Layer<M> {
     }
 
     pub fn inputs(&self) -> usize {
-        self.weights().rows()
+        match self.kind {
+            Kind::Convolution(windows) => windows.image_width(),
+            _ => self.weights().rows(),
+        }
     }
 
     pub fn outputs(&self) -> usize {
         match self.kind {
             Kind::Dense(_) | Kind::NonNegative => self.weights().columns(),
             Kind::Anchors { .. } => self.tensors[2].rows(),
+            Kind::Convolution(windows) => windows.count() * self.weights().columns(),
         }
     }
 

@@ -12,7 +12,7 @@ pub(crate) use batch::{Drawn, Source, held_out};
 pub(crate) use checkpoint::Checkpoint;
 pub(crate) use ledger::Ledger;
 pub(crate) use optimizer::Rule;
-use tangentia_compute::{Backend, Cpu, Matrix, Random};
+use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random};
 
 use crate::network::{Kind, Layer};
 
@@ -113,7 +113,7 @@ pub(crate) struct Run<'a, B, O> {
 /// The shards of a batch, and the back end for them. Large layers take the batch whole and split each
 /// product instead, since every shard has its own copy of the gradient.
 pub(crate) fn share_out(batch: usize, layers: &[Layer<Matrix>]) -> (usize, Cpu) {
-    let weights: usize = layers.iter().map(|layer| layer.inputs() * layer.outputs()).sum();
+    let weights: usize = layers.iter().map(|layer| layer.weights().rows() * layer.weights().columns()).sum();
     if weights > 150_000 || batch < 64 || batch % 2 == 1 {
         (1, Cpu::default().threaded())
     } else {

@@ -121,7 +121,7 @@ impl<'a, B: Backend, O: Objective<B>> Trainer<'a, B, O> {
                     ];
                     backend.map(AddProduct, inputs, [sum.view_mut()]);
                 }
-                let decays = matches!(layer.kind, Kind::Dense(_)) && tensor == 0;
+                let decays = matches!(layer.kind, Kind::Dense(_) | Kind::Convolution(_)) && tensor == 0;
                 let rate = schedule.rate_at(step) * objective.pace(layer.kind, tensor);
                 let own = Schedule {
                     rate,

@@ -79,7 +79,7 @@ pub(super) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
     let (codes, last) =
         (apply_to(&encoder, &space.sample, job.context)?, decoder.pop().expect("a decoder has a layer"));
     decoder.push(readout::solve(
-        &apply(&decoder, &codes),
+        &apply(&decoder, &codes, job.context)?,
         &space.sample,
         &last,
         &space.components.inverse(|j| space.gains[j]),
@@ -187,7 +187,7 @@ impl<'a> Stages<'a> {
     fn with_way_back(&self, forward: Layers, codes: &Matrix) -> Result<Map> {
         let codes = codes.select(self.job.random.named("mapped").spread(1 << 15, codes.rows()).into_iter());
         let back = start::unmap(
-            &apply(&forward, &codes),
+            &apply(&forward, &codes, self.job.context)?,
             &codes,
             self.plan.anchors,
             self.job.random.named("way back"),

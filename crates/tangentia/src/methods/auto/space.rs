@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use tangentia_compute::{Buffer, Matrix, SparseMatrix};
+use tangentia_compute::{Backend, Buffer, Cpu, Matrix, SparseMatrix, Start};
 
 use crate::graph::{Demand, Usual, nearest, neighbor_count, weighted};
 use crate::methods::Job;
-use crate::network::{Encoder, Layer, apply};
+use crate::network::{Encoder, Layer};
 use crate::prepare::{Components, Precision, Prepared, normalise};
 use crate::train::Ledger;
 use crate::{EdgeWeights, Error, GraphSummary, Metric, Result, Row, Scale};
@@ -84,8 +84,13 @@ impl Space {
         if config.scale != Scale::Standard {
             training.scaler.prepare_dense(Row::Sparse(&[], &[]), zero.row_mut(0));
         }
-        let (origin, rows) = (apply(std::slice::from_ref(&self.projection), &zero), self.rows.dense());
-
+        let (mut origin, rows) = (self.projection.bias().clone(), self.rows.dense());
+        Cpu::default().product(
+            origin.view_mut(),
+            Start::Output,
+            zero.view(),
+            self.projection.weights().view(),
+        );
         let mut directions =
             Matrix::from_fn(rows.rows(), rows.columns(), |i, j| rows.row(i)[j] - origin.row(0)[j]);
         directions.iter_rows_mut().for_each(normalise);

@@ -86,7 +86,7 @@ pub(super) fn map(
     let Spread { centres, gain, .. } = Spread::new(codes, count, 1.3, random, context)?;
     let (anchors, context) = (Prepared::Dense(centres), context.unobserved());
     let components = Components::of(&anchors, anchors.width().min(2), Precision::Fine, random, &context)?;
-    let scores = apply(&[components.projection(|_| 1.0)], anchors.dense());
+    let scores = apply(&[components.projection(|_| 1.0)], anchors.dense(), &context)?;
     // A little jitter lets points that start on a line leave it.
     let jitter =
         |i, j| 0.01 * components.variances[0].sqrt() as f32 * random.named("jitter").child(i).signed(j);
