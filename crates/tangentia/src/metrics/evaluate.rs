@@ -73,7 +73,7 @@ pub fn evaluate(
                 kmeans: cluster(embedding, data, context)?,
             });
         }
-        let saturated = |code: &&f32| !(0.05..=0.95).contains(*code);
+        let saturated = |code: &&f32| crate::geometry::is_saturated(**code);
         let mut scores = scores.into_iter();
         Ok(Evaluation {
             rows: data.rows.len(),
