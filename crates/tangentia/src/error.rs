@@ -41,6 +41,14 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn unless_a_label_each(labels: &[Option<String>], rows: usize) -> Result<()> {
+        if labels.len() == rows {
+            Ok(())
+        } else {
+            Err(Self::Data(format!("there are {} labels for {rows} rows", labels.len())))
+        }
+    }
+
     pub(crate) fn too_large() -> Self {
         Self::Data(
             "the values are too large to compute with as they are; use --scale auto or standard".into(),

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use tangentia_compute::Random;
 
 use crate::classify::{self, Classes};
+use crate::cluster;
 use crate::methods::{self, Job};
 use crate::model::Provenance;
-use crate::prepare::{Preparation, Scaler, Training};
+use crate::novelty::Novelty;
+use crate::prepare::{Preparation, Prepared, Scaler, Training};
 use crate::train::{Checkpoint, Ledger};
 use crate::{Config, Context, Dataset, Error, Method, Model, Result, RowSource, Rows};
 
@@ -51,6 +53,7 @@ pub(crate) fn fit_prepared(
     config: &Config,
     context: &Context,
 ) -> Result<Model> {
+    cluster::check(config.clusters, training.rows())?;
     let classes =
         config.classify.then(|| Classes::new(guidance.labels, training.rows(), config)).transpose()?;
     let own_graph = guidance
@@ -71,8 +74,17 @@ pub(crate) fn fit_prepared(
     let job =
         Job { training, config, own_graph: own_graph.as_ref(), random: Random::new(config.seed), context };
     let mut networks = methods::learn(job, &mut ledger)?;
-    networks.classifier =
-        classes.map(|classes| classify::learn(job, classes, &networks, &mut ledger)).transpose()?;
+    let (mut codes, mut affinity) = (Prepared::default(), None);
+    if config.clusters.is_some() || classes.as_ref().is_some_and(|classes| classes.are_spread(config)) {
+        codes = Prepared::Dense(training.project(networks.inner_encoder(), context)?);
+        affinity = Some(methods::affinity(job, &codes)?);
+    }
+    if let Some((clusters, affinity)) = config.clusters.zip(affinity.as_ref()) {
+        networks.clusters = Some(cluster::learn(job, clusters, codes.dense(), affinity, &mut ledger)?);
+    }
+    networks.classifier = classes
+        .map(|classes| classify::learn(job, classes, &networks, affinity.as_ref(), &mut ledger))
+        .transpose()?;
 
     let (mut scaler, mut report) = (training.scaler.clone(), ledger.report);
     if config.method == Method::Pca {
@@ -81,8 +93,10 @@ pub(crate) fn fit_prepared(
     report.missing_cells = training.missing_cells;
     let provenance =
         Provenance::new(config.clone(), training.rows(), training.scaling.clone(), &report.history);
-    Ok(Model::new(training.source.schema().clone(), scaler, networks, provenance, Some(report))
-        .with_context(context.threads_only()))
+    let mut model = Model::new(training.source.schema().clone(), scaler, networks, provenance, Some(report))
+        .with_context(context.unobserved());
+    model.networks.novelty = Some(Novelty::learn(job, &model)?);
+    Ok(model.with_context(context.threads_only()))
 }
 
 /// A checksum of all that determines a fit.

@@ -26,6 +26,7 @@ mod methods;
 mod metrics;
 mod model;
 mod network;
+mod novelty;
 mod output_file;
 mod penalty;
 mod prepare;
@@ -34,9 +35,10 @@ mod store;
 mod train;
 mod tune;
 
+pub use classify::HeldOut;
 pub use cluster::{Agreement, Clustering, kmeans};
 pub use config::{
-    Config, EdgeWeights, Effort, Features, Loss, Method, Metric, Noise, Optimizer, Scale, Score,
+    Clusters, Config, EdgeWeights, Effort, Features, Loss, Method, Metric, Noise, Optimizer, Scale, Score,
 };
 pub use context::{Context, Meter, Progress};
 pub use data::*;
@@ -47,5 +49,5 @@ pub use metrics::{Evaluation, Labelled, Scores, evaluate};
 pub use model::{FORMAT_VERSION, Model, ModelSummary, Output};
 pub use ndarray;
 pub use output_file::OutputFile;
-pub use report::Report;
+pub use report::{Drift, Report};
 pub use tune::{Axis, Search, Trial, Tuned, tune};

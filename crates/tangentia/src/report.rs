@@ -2,7 +2,17 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::GraphSummary;
+use crate::{GraphSummary, HeldOut};
+
+/// How far an update moved the map, in shares of its width. It is measured on rows that the old model
+/// decodes from around its prototypes, since the old rows themselves are not at hand.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Drift {
+    /// The median move.
+    pub median: f64,
+    /// The move that one row in twenty exceeds.
+    pub far: f64,
+}
 
 /// What happened during a fit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -24,8 +34,12 @@ pub struct Report {
     pub training_seconds: f64,
     /// For each layer of an auto-encoder, the weights of its penalties, as options.
     pub penalties: Vec<String>,
-    /// The accuracy of a fine-tuned classifier on the held-out rows that its weights were picked by.
-    pub validation_accuracy: Option<f64>,
+    /// The training rows in each cluster.
+    pub cluster_sizes: Vec<usize>,
+    /// How the classifier did on labels that it did not learn from.
+    pub held_out: Option<HeldOut>,
+    /// After an update: how far rows like the earlier ones moved on the map.
+    pub drift: Option<Drift>,
     /// The codes that GNMF found for its training rows. Unlike those of `embed`, they feel the graph.
     #[serde(skip)]
     pub training_codes: Option<ndarray::Array2<f32>>,
@@ -61,8 +75,23 @@ impl fmt::Display for Report {
                 writeln!(f, "trained    {steps} steps, {resumed} of them from the checkpoint")?
             }
         }
-        if let Some(accuracy) = self.validation_accuracy {
-            writeln!(f, "validated  accuracy {accuracy:.4}, on the rows that picked the weights")?;
+        if let (Some(largest), Some(smallest)) = (self.cluster_sizes.first(), self.cluster_sizes.last()) {
+            writeln!(f, "clustered  {largest} rows in the largest, {smallest} in the smallest")?;
+        }
+        if let Some(HeldOut { labels, accuracy, balanced_accuracy, cross_validated }) = self.held_out {
+            let how = if cross_validated { "cross-validated" } else { "held out" };
+            writeln!(
+                f,
+                "accuracy   {accuracy:.4}, or {balanced_accuracy:.4} with classes equal, on {labels} labels {how}"
+            )?;
+        }
+        if let Some(Drift { median, far }) = self.drift {
+            writeln!(
+                f,
+                "moved      old rows by about {:.2}% of the map's width; 1 in 20 by over {:.2}%",
+                100.0 * median,
+                100.0 * far
+            )?;
         }
         Ok(())
     }

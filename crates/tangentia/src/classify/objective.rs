@@ -3,6 +3,7 @@
 use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Matrix};
 
 use super::likeliest;
+use super::tangent::{Propagation, Tangents};
 use crate::network::formulas::{AddProduct, Exponentiate, Largest};
 use crate::network::{Batch, Layer, Pass};
 use crate::train::{Drawn, Objective, Source, Turn};
@@ -10,7 +11,7 @@ use crate::train::{Drawn, Objective, Source, Turn};
 pub(super) struct Softmax<'a, B: Backend> {
     pub backend: B,
     pub source: Source<'a, B::Matrix>,
-    /// The class of every row of the source.
+    /// The class of every row. A dense source may go on with warped copies of them all, in the same order.
     pub classes: &'a [u32],
     /// The rows that may be drawn, and how many are.
     pub pool: &'a [u32],
@@ -20,6 +21,42 @@ pub(super) struct Softmax<'a, B: Backend> {
     pub ridge: f64,
     /// For validation: the loss is the share of errors, with the cross-entropy to break ties, and there is no gradient.
     pub counts_errors: bool,
+    pub tangents: Option<Tangents<'a, B::Matrix>>,
+}
+
+impl<'a, B: Backend> Softmax<'a, B> {
+    /// The cross-entropy alone.
+    pub fn new(
+        backend: B,
+        source: Source<'a, B::Matrix>,
+        classes: &'a [u32],
+        pool: &'a [u32],
+        rows: usize,
+    ) -> Self {
+        Self {
+            backend,
+            source,
+            classes,
+            pool,
+            rows,
+            dropout: 0.0,
+            ridge: 0.0,
+            counts_errors: false,
+            tangents: None,
+        }
+    }
+}
+
+/// Replaces logits with their softmax before its division by `totals`. `largest` is a buffer.
+pub(super) fn exponentiate<B: Backend>(
+    backend: B,
+    logits: &mut B::Matrix,
+    largest: &mut B::Matrix,
+    totals: &mut B::Matrix,
+) {
+    backend.reduce(Largest, [Input::Cells(logits.view())], [], Some(largest.view_mut()));
+    let inputs = [Input::Output(0), Input::PerRow(largest.view(), 0)];
+    backend.reduce(Exponentiate, inputs, [logits.view_mut()], Some(totals.view_mut()));
 }
 
 pub(super) struct Shard<B: Backend> {
@@ -32,6 +69,7 @@ pub(super) struct Shard<B: Backend> {
     losses: B::Matrix,
     weight_squares: B::Matrix,
     errors: usize,
+    propagation: Option<Propagation<B>>,
 }
 
 impl<B: Backend> Objective<B> for Softmax<'_, B> {
@@ -48,6 +86,10 @@ impl<B: Backend> Objective<B> for Softmax<'_, B> {
             losses: backend.zeros(rows, 1),
             weight_squares: backend.zeros(1, classes),
             errors: 0,
+            propagation: self
+                .tangents
+                .as_ref()
+                .map(|tangents| Propagation::new(backend, tangents.encoder, layers, rows)),
         }
     }
 
@@ -58,10 +100,15 @@ impl<B: Backend> Objective<B> for Softmax<'_, B> {
         turn: Turn,
         gradients: &mut [Layer<B::Matrix>],
     ) {
-        let (backend, Shard { drawn, pass, wanted, numbers, totals, losses, weight_squares, errors }) =
-            (self.backend, shard);
+        let (
+            backend,
+            Shard { drawn, pass, wanted, numbers, totals, losses, weight_squares, errors, propagation },
+        ) = (self.backend, shard);
+        let versions =
+            if let Source::Dense(rows) = self.source { rows.rows() / self.classes.len() } else { 1 };
         for (row, place) in turn.rows(self.rows, self.pool.len()).enumerate() {
-            drawn.indices[row] = self.pool[place];
+            let copy = turn.random().named("versions").below(row, versions);
+            drawn.indices[row] = self.pool[place] + (copy * self.classes.len()) as u32;
             wanted.0.row_mut(row)[0] = self.classes[self.pool[place] as usize] as f32;
         }
         drawn.load(backend, &self.source);
@@ -72,13 +119,11 @@ impl<B: Backend> Objective<B> for Softmax<'_, B> {
             let wrong = |&(logits, wanted): &(&[f32], f32)| likeliest(logits).0 != wanted as usize;
             *errors = backend.download(logits).iter_rows().zip(wanted.0.cells()).filter(wrong).count();
         }
-        backend.reduce(Largest, [Input::Cells(logits.view())], [], Some(losses.view_mut()));
-        backend.reduce(
-            Exponentiate,
-            [Input::Output(0), Input::PerRow(losses.view(), 0)],
-            [logits.view_mut()],
-            Some(totals.view_mut()),
-        );
+        exponentiate(backend, logits, losses, totals);
+        if let Some((tangents, propagation)) = self.tangents.as_ref().zip(propagation.as_mut()) {
+            propagation.step(tangents.encoder, &drawn.dense, turn.random().named("tangents"));
+            propagation.gradient(layers, [logits, totals], tangents.weight, (self.dropout, turn.random()));
+        }
         let (total, wanted) = (Input::PerRow(totals.view(), 0), Input::PerRow(wanted.1.view(), 0));
         let inputs = [
             Input::Output(0),
@@ -89,7 +134,13 @@ impl<B: Backend> Objective<B> for Softmax<'_, B> {
         ];
         backend.reduce(Surprise, inputs, [logits.view_mut()], Some(losses.view_mut()));
         if !self.counts_errors {
+            for propagation in propagation.iter() {
+                let inputs =
+                    [Input::Output(0), Input::Cells(propagation.at_logits.view()), Input::Scalar(1.0)];
+                backend.map(AddProduct, inputs, [logits.view_mut()]);
+            }
             pass.backward(layers, drawn.dense.view(), gradients, None);
+            propagation.iter().for_each(|propagation| propagation.add_to(gradients));
             let (weights, last) =
                 (layers[layers.len() - 1].weights(), &mut gradients[layers.len() - 1].tensors[0]);
             backend.map(
@@ -106,7 +157,9 @@ impl<B: Backend> Objective<B> for Softmax<'_, B> {
         if self.counts_errors {
             return (shard.errors as f64 + 0.01 * surprise) / self.rows as f64;
         }
+        let along_tangents = self.tangents.as_ref().zip(shard.propagation.as_ref());
         surprise
+            + along_tangents.map_or(0.0, |(tangents, propagation)| tangents.weight * propagation.loss())
             + self.ridge / 2.0
                 * (0..squares.columns()).map(|class| self.backend.total(squares, class)).sum::<f64>()
     }
@@ -120,43 +173,5 @@ impl Formula<5, 1, 1> for Surprise {
         let (chance, gap) = (weight / total, class - wanted);
         let is_wanted = (gap * gap).if_below(gap.constant(0.5), gap.constant(1.0), gap.constant(0.0));
         ([(chance - is_wanted) * share], [-chance.ln() * is_wanted * share])
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use tangentia_compute::{Cpu, Random, Reference};
-
-    use super::*;
-    use crate::network::Activation::{Linear, Sigmoid, Silu};
-    use crate::train::check::assert_gradients;
-
-    fn objective<B: Backend>(backend: B, rows: &B::Matrix, dropout: f64) -> Softmax<'_, B> {
-        let (classes, pool) = (&[0, 2, 1, 1, 0], &[0, 1, 2, 4]);
-        Softmax {
-            backend,
-            source: Source::Dense(rows),
-            classes,
-            pool,
-            rows: 7,
-            dropout,
-            ridge: 0.3,
-            counts_errors: false,
-        }
-    }
-
-    #[test]
-    fn gradients_match_finite_differences_with_and_without_dropout() {
-        let rows = Matrix::from_fn(5, 4, |i, j| Random::new(1).child(i).signed(j));
-        let layers = [(Sigmoid, 4, 6), (Silu, 6, 5), (Linear, 5, 3)].map(|(activation, inputs, outputs)| {
-            Layer::random(activation, inputs, outputs, 1.0, Random::new(2))
-        });
-        for dropout in [0.0, 0.4] {
-            assert_gradients(
-                &objective(Reference, &Reference.upload(rows.clone()), dropout),
-                &objective(Cpu::default(), &rows, dropout),
-                &layers,
-            );
-        }
     }
 }

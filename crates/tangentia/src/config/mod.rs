@@ -1,9 +1,11 @@
 //! The options of a fit. The command, the crate and Python share their names, defaults and validation.
 
 mod choices;
+mod clusters;
 mod validate;
 
 pub use choices::*;
+pub use clusters::Clusters;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -28,6 +30,12 @@ pub struct Config {
     /// Also fit a 2-D map on the frozen code; `auto` always has one
     #[cfg_attr(feature = "clap", arg(long))]
     pub map: bool,
+    /// Neighbours nearer than this on the map attract no further, which loosens its groups; 0 by default
+    #[cfg_attr(feature = "clap", arg(long, value_name = "X"))]
+    pub min_dist: Option<f64>,
+    /// Also learn clusters: this many, or as many as the rows show
+    #[cfg_attr(feature = "clap", arg(long, value_name = "K|auto"))]
+    pub clusters: Option<Clusters>,
     /// How to prepare the columns; stored in the model
     #[cfg_attr(feature = "clap", arg(long, value_enum, ignore_case = true, default_value_t))]
     pub scale: Scale,
@@ -63,7 +71,7 @@ pub struct Config {
     /// Stop when the loss on held-out rows stops falling, and keep the best weights
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Training"))]
     pub early_stopping: bool,
-    /// The share of rows to hold out; 0.1 by default
+    /// The share of rows to hold out: by default 0.1 to stop early or fine-tune, else up to 0.05 to calibrate novelty
     #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = "Training"))]
     pub validation: Option<f64>,
     /// The same seed gives the same model, on any number of threads
@@ -122,6 +130,9 @@ pub struct Config {
     /// The share of hidden units to drop in fine-tuning; 0.2 by default
     #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = "Classifying"))]
     pub dropout: Option<f64>,
+    /// In fine-tuning, the weight of keeping the class the same along each row's tangents
+    #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = "Classifying"))]
+    pub tangent_weight: Option<f64>,
 
     /// What the method learns from
     #[cfg_attr(feature = "clap", arg(long, value_enum, ignore_case = true, default_value_t))]
@@ -148,7 +159,18 @@ impl Config {
 
     /// Whether any part of the fit takes gradient steps.
     pub(crate) fn takes_steps(&self) -> bool {
-        self.method == Method::Auto || self.method.is_stacked() || self.map || self.classify
+        self.method == Method::Auto
+            || self.method.is_stacked()
+            || self.map
+            || self.classify
+            || self.clusters.is_some()
+    }
+
+    /// Whether `auto` learns from images as images, where the rows are any.
+    pub(crate) fn learns_filters(&self) -> bool {
+        // Under cosine the user has said what makes two rows alike.
+        (self.method, self.effort, self.features, self.metric)
+            == (Method::Auto, Effort::Best, Features::Raw, Metric::Euclidean)
     }
 }
 

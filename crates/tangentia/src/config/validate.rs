@@ -3,7 +3,7 @@
 use std::ops::Bound::{self, Excluded, Included};
 use std::ops::RangeBounds;
 
-use super::{Config, EdgeWeights, Effort, Features, Method, Metric, Noise, Optimizer, Scale};
+use super::{Clusters, Config, EdgeWeights, Effort, Features, Method, Metric, Noise, Optimizer, Scale};
 use crate::{Error, Result};
 
 const MOST_UNITS: usize = 1 << 16;
@@ -40,6 +40,12 @@ impl Config {
             ("patch-size", self.patch_size, 2, 256),
             ("patches", self.patches, 10, 100_000_000),
             ("pool", self.pool, 1, 64),
+            (
+                "clusters",
+                if let Some(Clusters::Count(count)) = self.clusters { Some(count) } else { None },
+                1,
+                10_000,
+            ),
         ];
         for (name, value, least, most) in
             counts.into_iter().chain(hidden.iter().map(|&width| ("hidden", Some(width), 1, MOST_UNITS)))
@@ -60,7 +66,9 @@ impl Config {
         let numbers = [
             ("learning-rate", self.learning_rate, POSITIVE),
             ("momentum", self.momentum, SHARE),
-            ("validation", self.validation, PROPER_SHARE),
+            ("validation", self.validation, if self.early_stopping { PROPER_SHARE } else { SHARE }),
+            ("min-dist", self.min_dist, ((Included(0.0), Included(10.0)), "from 0 to 10")),
+            ("tangent-weight", self.tangent_weight, WEIGHT),
             ("radius", self.radius, POSITIVE),
             ("heat-width", self.heat_width, POSITIVE),
             ("graph-weight", self.graph_weight, WEIGHT),
@@ -149,11 +157,13 @@ impl Config {
             ("fine-tune", self.fine_tune, coder || self.classify, "with this method it needs --classify"),
             ("fine-tune-epochs", self.fine_tune_epochs.is_some(), self.fine_tune, "it needs --fine-tune"),
             ("early-stopping", self.early_stopping, method.is_stacked() || supervised, &not_here),
+            ("validation", self.validation.is_some(), network || supervised, &not_here),
+            ("min-dist", self.min_dist.is_some(), auto || self.map, "it needs --map"),
             (
-                "validation",
-                self.validation.is_some(),
-                self.early_stopping || supervised,
-                "it needs --early-stopping, or --classify with --fine-tune",
+                "tangent-weight",
+                self.tangent_weight.is_some(),
+                supervised,
+                "it needs --classify with --fine-tune",
             ),
             ("graph", own_graph, graph, &graph_needs),
             ("neighbors", self.neighbors.is_some(), graph, &graph_needs),

@@ -105,10 +105,16 @@ impl ImageShape {
 
     /// The feature that holds `channel` of the pixel `y` from the top and `x` from the left.
     pub fn index(&self, y: usize, x: usize, channel: usize) -> usize {
+        let [down, across, deeper] = self.strides();
+        y * down + x * across + channel * deeper
+    }
+
+    /// The features from a value to the one below it, to the one beside it, and to its next channel.
+    pub fn strides(&self) -> [usize; 3] {
         match self.order {
-            PixelOrder::Rows => (y * self.width + x) * self.channels + channel,
-            PixelOrder::Columns => (channel * self.width + x) * self.height + y,
-            PixelOrder::Planes => (channel * self.height + y) * self.width + x,
+            PixelOrder::Rows => [self.width * self.channels, self.channels, 1],
+            PixelOrder::Columns => [1, self.height, self.height * self.width],
+            PixelOrder::Planes => [self.width, 1, self.height * self.width],
         }
     }
 

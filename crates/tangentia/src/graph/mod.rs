@@ -1,5 +1,6 @@
 //! The neighbour graph.
 
+pub(crate) mod affinity;
 mod cells;
 mod edges;
 mod exact;
@@ -9,7 +10,7 @@ use std::fmt;
 
 pub(crate) use edges::{Usual, among_scaled_rows, given, symmetric, weighted};
 pub(crate) use exact::Exhaustive;
-pub(crate) use search::{Demand, nearest};
+pub(crate) use search::{Demand, Neighbors, nearest};
 use serde::Serialize;
 use tangentia_compute::SparseMatrix;
 

@@ -9,12 +9,13 @@ mod stack;
 
 use std::sync::Arc;
 
+pub(crate) use auto::Images;
 use tangentia_compute::{Random, SparseMatrix};
 
-use crate::graph::{self, Usual};
+use crate::graph::{self, Demand, Usual, affinity, nearest};
 use crate::model::Networks;
-use crate::prepare::Training;
-use crate::train::Ledger;
+use crate::prepare::{Prepared, Training};
+use crate::train::{Ledger, Split};
 use crate::{Config, Context, Features, GraphSummary, Method, Metric, Result};
 
 /// What every method is given.
@@ -28,6 +29,16 @@ pub(crate) struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// The rows that a network learns to reconstruct, and those held out.
+    pub fn split(self) -> Result<Split> {
+        Split::of_fit(self.training.rows(), self.config, self.random)
+    }
+
+    /// Whether the user has said which rows are neighbours, by a graph or a radius.
+    fn has_fixed_graph(self) -> bool {
+        self.own_graph.is_some() || self.config.radius.is_some()
+    }
+
     /// The user's graph, or else that of the scaled rows. Its values are the edges' weights.
     fn graph(self, usual: Usual, ledger: &mut Ledger) -> Result<Arc<SparseMatrix>> {
         let Self { training, config, context, .. } = self;
@@ -67,6 +78,23 @@ pub(crate) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
         ledger.report.graph = graph.or(ledger.report.graph.take());
     }
     Ok(networks)
+}
+
+/// The graph that clusters are cut from and labels are spread over: that of the codes, which `auto` blends
+/// with that of its input. The code parts groups that touch, and the input joins what the code has torn.
+pub(crate) fn affinity(job: Job, codes: &Prepared) -> Result<SparseMatrix> {
+    let of_codes = affinity_among(job, codes)?;
+    if job.config.method != Method::Auto || job.config.features == Features::Patches {
+        return Ok(affinity::blend(&[(&of_codes, 1.0)]));
+    }
+    Ok(affinity::blend(&[(&of_codes, 1.0), (&auto::input_affinity(job)?, 0.5)]))
+}
+
+fn affinity_among(Job { random, context, .. }: Job, points: &Prepared) -> Result<SparseMatrix> {
+    let count = affinity::RANKS.min(points.rows() - 1);
+    let found =
+        nearest(points, Metric::Euclidean, count, Demand::TRAINING, random.named("affinity"), context)?;
+    Ok(affinity::by_rank(&found.squared_distances))
 }
 
 fn core(job: Job, ledger: &mut Ledger) -> Result<Networks> {

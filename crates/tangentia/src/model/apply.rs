@@ -6,107 +6,25 @@ use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 use tangentia_compute::{Buffer, Cpu, Matrix};
 
+use super::errors::ErrorBuffers;
 use super::{Classifier, Map, Model};
-use crate::classify::likeliest;
 use crate::network::{Batch, Encoding, Layer, Pass};
+use crate::novelty::Novelty;
 use crate::prepare::{Prepared, tile_height};
 use crate::{Error, Result, Rows};
 
-/// Columns that a model can compute from a row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
-#[non_exhaustive]
-pub enum Output {
-    /// The code: z0, z1, ...
-    Code,
-    /// The place on the 2-D map: x, y
-    Map,
-    /// The likeliest class: predicted_label. In an array, its index among the model's classes
-    Label,
-    /// The probability of that class: confidence
-    Confidence,
-}
-
 /// A thread's buffers.
 #[derive(Default)]
-struct Workspace {
-    tile: Prepared,
-    given: Matrix,
-    encoder: Encoding,
-    classifier: Option<Pass<Cpu>>,
-    map: Option<Pass<Cpu>>,
-    decoder: Option<Pass<Cpu>>,
+pub(super) struct Workspace {
+    pub tile: Prepared,
+    pub given: Matrix,
+    pub encoder: Encoding,
+    /// For whichever networks follow the encoder.
+    pub passes: [Option<Pass<Cpu>>; 4],
+    pub errors: ErrorBuffers,
 }
 
 impl Model {
-    /// The code of each row.
-    pub fn embed<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Array2<f32>> {
-        self.compute(rows, &[Output::Code])
-    }
-
-    /// Each row's place on the 2-D map.
-    pub fn map<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Array2<f32>> {
-        self.compute(rows, &[Output::Map])
-    }
-
-    /// The names of the columns of [`compute`](Self::compute). Fails if the model lacks one of them.
-    pub fn output_names(&self, outputs: &[Output]) -> Result<Vec<String>> {
-        let names = |output: &Output| match output {
-            Output::Code => Ok((0..self.dims()).map(|index| format!("z{index}")).collect()),
-            Output::Map => self.map_layers().map(|_| vec!["x".to_owned(), "y".to_owned()]),
-            Output::Label => self.classifier().map(|_| vec!["predicted_label".to_owned()]),
-            Output::Confidence => self.classifier().map(|_| vec!["confidence".to_owned()]),
-        };
-        Ok(outputs.iter().map(names).collect::<Result<Vec<_>>>()?.concat())
-    }
-
-    /// Several outputs side by side, from one pass through the encoder.
-    pub fn compute<'a>(&self, rows: impl Into<Rows<'a>>, outputs: &[Output]) -> Result<Array2<f32>> {
-        let (rows, width) = (self.checked(rows.into())?, self.output_names(outputs)?.len());
-        self.by_tiles(
-            rows.len(),
-            width,
-            |Workspace { tile, given, encoder, map, classifier, .. }, range, target| {
-                let codes = self.encode(tile, encoder, &rows, range)?;
-                let (mut first, mut logits) = (0, None);
-                if outputs.iter().any(|output| matches!(output, Output::Label | Output::Confidence)) {
-                    let Classifier { takes_rows, layers, .. } = self.classifier()?;
-                    let input = if *takes_rows { tile.batch() } else { Batch::Dense(codes.view()) };
-                    logits = Some(
-                        &*Pass::reuse(classifier, self.context.cpu(), layers, codes.rows())
-                            .forward(layers, input),
-                    );
-                }
-                for output in outputs {
-                    let values = match output {
-                        Output::Code => codes,
-                        Output::Map => self.through(map, &self.map_layers()?.forward, codes),
-                        Output::Label | Output::Confidence => {
-                            given.reshape(codes.rows(), 1);
-                            for (cell, (class, chance)) in given
-                                .iter_rows_mut()
-                                .zip(logits.iter().flat_map(|logits| logits.iter_rows()).map(likeliest))
-                            {
-                                cell[0] = if *output == Output::Label && chance.is_finite() {
-                                    class as f32
-                                } else {
-                                    chance
-                                };
-                            }
-                            &*given
-                        }
-                    };
-                    target
-                        .chunks_mut(width)
-                        .zip(values.iter_rows())
-                        .for_each(|(target, row)| target[first..][..row.len()].copy_from_slice(row));
-                    first += values.columns();
-                }
-                Ok(())
-            },
-        )
-    }
-
     /// Codes back to rows, in the input's units.
     pub fn decode(&self, codes: ArrayView2<f32>) -> Result<Array2<f32>> {
         self.decode_from(codes, &[], self.dims())
@@ -120,29 +38,6 @@ impl Model {
     /// Each row through the encoder and the decoder, in the input's units.
     pub fn reconstruct<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Array2<f32>> {
         self.decode(self.embed(rows)?.view())
-    }
-
-    /// The mean squared error of a reconstructed cell, in prepared units.
-    pub(crate) fn mean_error(&self, rows: &Rows) -> Result<f64> {
-        let rows = self.checked(rows.into())?;
-        let errors = self.by_tiles(
-            rows.len(),
-            1,
-            |Workspace { tile, encoder, decoder, given, .. }, range, target| {
-                let codes = self.encode(tile, encoder, &rows, range.clone())?;
-                let decoded = self.through(decoder, self.decoder()?, codes);
-                given.reshape(2, rows.width());
-                for ((row, decoded), error) in range.zip(decoded.iter_rows()).zip(target) {
-                    self.scaler.prepare_dense(rows.row(row), given.row_mut(0));
-                    given.row_mut(1).copy_from_slice(decoded);
-                    self.scaler.limit(given.row_mut(1));
-                    *error =
-                        Cpu::default().squared_distance(given.row(0), given.row(1)) / rows.width() as f32;
-                }
-                Ok(())
-            },
-        )?;
-        Ok(errors.iter().map(|&error| f64::from(error)).sum::<f64>() / errors.len() as f64)
     }
 
     fn decode_from(
@@ -159,30 +54,34 @@ impl Model {
             )));
         }
         let width = self.schema.width;
-        self.by_tiles(values.nrows(), width, |Workspace { given, map, decoder, .. }, range, target| {
-            given.reshape(range.len(), expected);
-            for (cells, row) in given.iter_rows_mut().zip(range) {
-                cells.iter_mut().zip(values.row(row)).for_each(|(cell, &value)| *cell = value);
-                if let Some(column) = cells.iter().position(|cell| !cell.is_finite()) {
-                    return Err(Error::Row {
-                        row,
-                        fault: format!(
-                            "column {} is missing or infinite; decoding needs every value",
-                            column + 1
-                        ),
-                    });
+        self.by_tiles(
+            values.nrows(),
+            width,
+            |Workspace { given, passes: [map, decoder, ..], .. }, range, target| {
+                given.reshape(range.len(), expected);
+                for (cells, row) in given.iter_rows_mut().zip(range) {
+                    cells.iter_mut().zip(values.row(row)).for_each(|(cell, &value)| *cell = value);
+                    if let Some(column) = cells.iter().position(|cell| !cell.is_finite()) {
+                        return Err(Error::Row {
+                            row,
+                            fault: format!(
+                                "column {} is missing or infinite; decoding needs every value",
+                                column + 1
+                            ),
+                        });
+                    }
                 }
-            }
-            let decoded = self.through(decoder, self.decoder()?, self.through(map, to_code, given));
-            for (target, decoded) in target.chunks_mut(width).zip(decoded.iter_rows()) {
-                target.copy_from_slice(decoded);
-                self.scaler.restore(target);
-            }
-            Ok(())
-        })
+                let decoded = self.through(decoder, self.decoder()?, self.through(map, to_code, given));
+                for (target, decoded) in target.chunks_mut(width).zip(decoded.iter_rows()) {
+                    target.copy_from_slice(decoded);
+                    self.scaler.restore(target);
+                }
+                Ok(())
+            },
+        )
     }
 
-    fn decoder(&self) -> Result<&[Layer<Matrix>]> {
+    pub(super) fn decoder(&self) -> Result<&[Layer<Matrix>]> {
         self.networks.decoder.as_deref().ok_or_else(|| {
             let kind =
                 self.networks.patches.map_or(self.config().method.to_string(), |_| "pooled patches".into());
@@ -192,13 +91,26 @@ impl Model {
         })
     }
 
-    fn classifier(&self) -> Result<&Classifier> {
+    pub(super) fn classifier(&self) -> Result<&Classifier> {
         self.networks.classifier.as_ref().ok_or_else(|| {
             Error::Model("this model has no classifier; fit it with --classify and labels".into())
         })
     }
 
-    fn map_layers(&self) -> Result<&Map> {
+    pub(super) fn cluster_layers(&self) -> Result<&[Layer<Matrix>]> {
+        self.networks.clusters.as_deref().ok_or_else(|| {
+            Error::Model("this model has no clusters; fit it with --clusters K, or --clusters auto".into())
+        })
+    }
+
+    pub(crate) fn novelty(&self) -> Result<&Novelty> {
+        self.networks
+            .novelty
+            .as_ref()
+            .ok_or_else(|| Error::Model("this model has no measure of novelty; repeat its fit".into()))
+    }
+
+    pub(super) fn map_layers(&self) -> Result<&Map> {
         let lacking = || {
             Error::Model(format!(
                 "this {} model has no 2-D map; fit it with --map, or with --dims 2",
@@ -217,7 +129,8 @@ impl Model {
         }
     }
 
-    fn encode<'a>(
+    /// The codes before any map that is folded into the encoder. `tile` is left with the prepared rows.
+    pub(super) fn encode<'a>(
         &self,
         tile: &mut Prepared,
         buffers: &'a mut Encoding,
@@ -225,7 +138,7 @@ impl Model {
         range: Range<usize>,
     ) -> Result<&'a Matrix> {
         self.scaler.prepare_tile(tile, &rows.slice(range.clone()));
-        let codes = self.networks.encoder().encode(self.context.cpu(), tile, buffers);
+        let codes = self.networks.inner_encoder().encode(self.context.cpu(), tile, buffers);
         for (index, row) in range.enumerate() {
             // Saturating layers would hide an overflow, so it is looked for before them.
             if tile.stored(index).iter().fold(false, |any, value| any | (value.abs() > 1e30) | value.is_nan())
@@ -247,7 +160,7 @@ impl Model {
         Ok(codes)
     }
 
-    fn through<'a>(
+    pub(super) fn through<'a>(
         &self,
         pass: &'a mut Option<Pass<Cpu>>,
         layers: &[Layer<Matrix>],
@@ -261,7 +174,7 @@ impl Model {
     }
 
     /// An array whose tiles of rows `fill` writes. One tile needs no other thread.
-    fn by_tiles(
+    pub(super) fn by_tiles(
         &self,
         rows: usize,
         width: usize,

@@ -8,6 +8,7 @@ use tangentia_compute::{Buffer, Matrix, Windows};
 
 use super::{Classifier, Map, Model, Networks, Provenance};
 use crate::network::{Activation, Kind, Layer, Patches};
+use crate::novelty::{Novelty, Prototypes};
 use crate::prepare::{Scaler, Steps};
 use crate::store::{self, Reader, Writer, damaged, misshapen};
 use crate::{Config, Error, OutputFile, Result, Schema};
@@ -31,6 +32,9 @@ struct Manifest {
     decoder: Option<Vec<Stage>>,
     map: Option<[Vec<Stage>; 2]>,
     classifier: Option<ClassifierManifest>,
+    clusters: Option<Vec<Stage>>,
+    #[serde(default)]
+    novelty: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -93,6 +97,12 @@ impl Model {
         tensors.row("scale.range", &scaler.range);
         tensors.row("training.loss", &self.provenance.loss_curve);
         tensors.count("training.rows", self.provenance.rows);
+        if let Some(Novelty { prototypes, weights }) = &networks.novelty {
+            tensors.matrix("novelty.centres", &prototypes.centres);
+            tensors.row("novelty.sizes", &prototypes.sizes);
+            tensors.row("novelty.spreads", &prototypes.spreads);
+            tensors.row("novelty.weights", weights);
+        }
         let mut write = |name, layers: &[Layer<Matrix>]| write_network(&mut tensors, name, layers);
         let manifest = Manifest {
             format: FORMAT_VERSION,
@@ -104,6 +114,8 @@ impl Model {
             encoder: write("encoder", &networks.encoder),
             decoder: networks.decoder.as_ref().map(|layers| write("decoder", layers)),
             map: networks.map.as_ref().map(|map| [write("map", &map.forward), write("unmap", &map.back)]),
+            clusters: networks.clusters.as_ref().map(|layers| write("clusters", layers)),
+            novelty: networks.novelty.is_some(),
             classifier: networks.classifier.as_ref().map(|Classifier { classes, takes_rows, layers }| {
                 ClassifierManifest {
                     classes: classes.clone(),
@@ -206,7 +218,28 @@ fn read_networks(tensors: &Reader, manifest: &Manifest) -> Result<Networks> {
         networks.classifier =
             Some(Classifier { classes: head.classes.clone(), takes_rows: head.takes_rows, layers });
     }
+    let inner = networks.inner_encoder().dims();
+    if manifest.decoder.is_some()
+        && networks.inner_decoder().and_then(<[_]>::first).map(Layer::inputs) != Some(inner)
+    {
+        return Err(misshapen("decoder"));
+    }
+    networks.clusters = match manifest.clusters.as_deref() {
+        Some([]) => return Err(misshapen("clusters")),
+        stages => stages.map(|stages| read("clusters", stages, inner, None)).transpose()?,
+    };
+    networks.novelty = manifest.novelty.then(|| read_novelty(tensors, inner)).transpose()?;
     Ok(networks)
+}
+
+fn read_novelty(tensors: &Reader, dims: usize) -> Result<Novelty> {
+    let (centres, weights) = (tensors.matrix("novelty.centres")?, tensors.row("novelty.weights", 2)?);
+    if centres.columns() != dims {
+        return Err(misshapen("novelty.centres"));
+    }
+    let (sizes, spreads) =
+        (tensors.row("novelty.sizes", centres.rows())?, tensors.row("novelty.spreads", centres.rows())?);
+    Ok(Novelty { prototypes: Prototypes { centres, sizes, spreads }, weights: [weights[0], weights[1]] })
 }
 
 /// The layers, once each is known to fit the one before.

@@ -1,15 +1,18 @@
 //! The frozen function that a fit yields.
 
 mod apply;
+mod errors;
 mod file;
+mod output;
 mod summary;
 
-pub use apply::Output;
 pub use file::FORMAT_VERSION;
+pub use output::Output;
 pub use summary::ModelSummary;
 use tangentia_compute::Matrix;
 
 use crate::network::{Activation, Encoder, Kind, Layer, Patches};
+use crate::novelty::Novelty;
 use crate::prepare::Scaler;
 use crate::{Config, Context, Report, Schema};
 
@@ -24,7 +27,7 @@ pub struct Model {
     schema: Schema,
     pub(crate) scaler: Scaler,
     pub(crate) networks: Networks,
-    provenance: Provenance,
+    pub(crate) provenance: Provenance,
     report: Option<Report>,
     context: Context,
 }
@@ -38,13 +41,16 @@ pub(crate) struct Networks {
     pub decoder: Option<Vec<Layer<Matrix>>>,
     pub map: Option<Map>,
     pub classifier: Option<Classifier>,
+    /// From the inner code to a logit for each cluster.
+    pub clusters: Option<Vec<Layer<Matrix>>>,
+    pub novelty: Option<Novelty>,
 }
 
 /// The layers that give a logit for each class.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Classifier {
     pub classes: Vec<String>,
-    /// Fine-tuned layers are a copy of the encoder and start from the row, so the code and the decoder still match.
+    /// Whether the layers start from the row. They then hold their own copy of what they share with the encoder.
     pub takes_rows: bool,
     pub layers: Vec<Layer<Matrix>>,
 }
@@ -60,11 +66,30 @@ impl Networks {
     /// With a map only if the code has two dimensions, and so is one.
     pub fn new(encoder: Vec<Layer<Matrix>>, decoder: Option<Vec<Layer<Matrix>>>) -> Self {
         let map = (encoder.last().map(Layer::outputs) == Some(2)).then(Map::default);
-        Self { patches: None, encoder, decoder, map, classifier: None }
+        Self { patches: None, encoder, decoder, map, classifier: None, clusters: None, novelty: None }
     }
 
     pub fn encoder(&self) -> Encoder<'_> {
         Encoder { patches: self.patches, layers: &self.encoder }
+    }
+
+    /// Under `--dims 2`, `auto` ends its encoder with the map, and starts its decoder with the way back.
+    pub fn folded_map(&self) -> &[Layer<Matrix>] {
+        let is_folded = matches!(self.encoder[..], [_, .., Layer { kind: Kind::Anchors { .. }, .. }]);
+        &self.encoder[self.encoder.len() - usize::from(is_folded)..]
+    }
+
+    /// The encoder without a folded map. Clusters and novelty use its richer code.
+    pub fn inner_encoder(&self) -> Encoder<'_> {
+        Encoder {
+            patches: self.patches,
+            layers: &self.encoder[..self.encoder.len() - self.folded_map().len()],
+        }
+    }
+
+    /// The decoder of the inner code.
+    pub fn inner_decoder(&self) -> Option<&[Layer<Matrix>]> {
+        self.decoder.as_ref()?.get(self.folded_map().len()..)
     }
 }
 
@@ -72,8 +97,8 @@ impl Networks {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Provenance {
     config: Config,
-    rows: u64,
-    scaling: String,
+    pub rows: u64,
+    pub scaling: String,
     loss_curve: Vec<f32>,
 }
 
@@ -127,6 +152,16 @@ impl Model {
     /// The labels that the classifier can give, if there is one.
     pub fn classes(&self) -> Option<&[String]> {
         self.networks.classifier.as_ref().map(|classifier| &classifier.classes[..])
+    }
+
+    /// The number of clusters, if the model has any.
+    pub fn clusters(&self) -> Option<usize> {
+        self.networks.clusters.as_ref()?.last().map(Layer::outputs)
+    }
+
+    /// Whether the model can say how novel a row is.
+    pub fn has_novelty(&self) -> bool {
+        self.networks.novelty.is_some()
     }
 
     pub(crate) fn has_sigmoid_code(&self) -> bool {

@@ -29,6 +29,8 @@ pub struct ModelSummary {
     pub decoder: Option<String>,
     /// The labels that the classifier can give.
     pub classes: Option<Vec<String>>,
+    /// The number of clusters.
+    pub clusters: Option<usize>,
     /// The number of learned values.
     pub parameters: usize,
     /// The options that repeat the fit.
@@ -50,6 +52,7 @@ impl Model {
             .chain(networks.decoder.iter().flatten())
             .chain(map)
             .chain(head)
+            .chain(networks.clusters.iter().flatten())
             .flat_map(|layer| &layer.tensors);
         ModelSummary {
             method: self.config().method,
@@ -61,6 +64,7 @@ impl Model {
             encoder: widths(&networks.encoder) + &pooling.unwrap_or_default(),
             decoder: networks.decoder.as_deref().map(widths),
             classes: self.classes().map(<[String]>::to_vec),
+            clusters: self.clusters(),
             parameters: tensors.map(|tensor| tensor.rows() * tensor.columns()).sum(),
             config: self.config().clone(),
         }
@@ -99,6 +103,7 @@ impl fmt::Display for ModelSummary {
         writeln!(f, "scale      {}", self.scaling)?;
         writeln!(f, "encoder    {}", self.encoder)?;
         writeln!(f, "decoder    {}", self.decoder.as_deref().unwrap_or("none"))?;
+        self.clusters.iter().try_for_each(|count| writeln!(f, "clusters   {count}"))?;
         self.classes.iter().try_for_each(|classes| writeln!(f, "classifier {} classes", classes.len()))
     }
 }

@@ -3,7 +3,7 @@
 mod activation;
 mod anchors;
 mod bulk;
-mod convolution;
+pub(crate) mod convolution;
 mod dense;
 mod encoder;
 pub(crate) mod formulas;
@@ -26,7 +26,7 @@ pub(crate) enum Kind {
     /// A mean of the anchors' values, weighted by softmax(bias - |gain x - centre|² / 2). The tensors are
     /// the centres, the bias and the values, with one column for each anchor.
     Anchors { gain: f32 },
-    /// A dense SiLU layer on each window of an image.
+    /// A dense SiLU layer on each window of an image, pooled over regions.
     Convolution(Windows),
     /// Non-negative least squares, from the ridge solution. It has one square tensor, and no gradient.
     NonNegative,
@@ -64,7 +64,7 @@ impl<M: Buffer> Layer<M> {
         match self.kind {
             Kind::Dense(_) | Kind::NonNegative => self.weights().columns(),
             Kind::Anchors { .. } => self.tensors[2].rows(),
-            Kind::Convolution(windows) => windows.count() * self.weights().columns(),
+            Kind::Convolution(windows) => convolution::regions(windows) * self.weights().columns(),
         }
     }
 

@@ -17,13 +17,16 @@ pub(crate) enum Precision {
 }
 
 impl Precision {
-    /// The rows to find components on.
-    pub fn sample(self, training: &Training, random: Random) -> Result<Prepared> {
-        let count = match self {
+    /// How many rows to find components on.
+    pub fn rows(self, training: &Training) -> usize {
+        match self {
             Self::Rough => training.rows_within(8 << 20).clamp(2048, 16_384),
             Self::Fine => training.rows_within(64 << 20).clamp(8192, 250_000),
-        };
-        training.sample(count, random)
+        }
+    }
+
+    pub fn sample(self, training: &Training, random: Random) -> Result<Prepared> {
+        training.sample(self.rows(training), random)
     }
 }
 

@@ -51,7 +51,9 @@ impl<'a> Training<'a> {
         let (scaler, scaling) = choose::scaler(&survey, source.schema(), preparation);
         let mut training = Self { scaling, ..Self::surveyed(source, scaler, &survey) };
         if training.scaler.steps.unit_rows {
-            let sample = training.raw_sample(1000, Random::new(0))?;
+            let sample = training.raw(
+                &Random::new(0).spread(1000, rows).into_iter().map(|row| row as u32).collect::<Vec<_>>(),
+            )?;
             training.scaler.learn_row_length(&sample);
         }
         Ok(training)
@@ -167,9 +169,10 @@ impl<'a> Training<'a> {
         Ok(projected)
     }
 
-    fn raw_sample(&self, count: usize, random: Random) -> Result<Rows<'static>> {
+    /// The rows with these rising indices, as they were given.
+    pub fn raw(&self, chosen: &[u32]) -> Result<Rows<'static>> {
         let mut sample = Rows::empty(self.width());
-        self.for_each_chosen(&random.spread(count, self.rows()), |block, rows| {
+        self.for_each_chosen(&chosen.iter().map(|&row| row as usize).collect::<Vec<_>>(), |block, rows| {
             rows.iter().for_each(|&row| sample.push(block.row(row)));
         })?;
         Ok(sample)

@@ -1,9 +1,8 @@
-//! Drawing the rows of a batch, dense or sparse, and holding rows out of training.
+//! Drawing the rows of a batch, dense or sparse.
 
-use tangentia_compute::{Backend, Buffer, Matrix, Random, SparseMatrix, Start};
+use tangentia_compute::{Backend, Buffer, Matrix, SparseMatrix, Start};
 
 use crate::prepare::Prepared;
-use crate::{Config, Error, Result};
 
 /// All the rows that a run draws from.
 pub(crate) enum Source<'a, M> {
@@ -79,22 +78,4 @@ impl<M: Buffer> Drawn<M> {
             None => backend.product(gradient.view_mut(), Start::Output, self.dense.t(), delta.view()),
         }
     }
-}
-
-/// Splits `rows` into those to train on and those held out, which are spread evenly over them.
-pub(crate) fn held_out(rows: Vec<u32>, config: &Config, random: Random) -> Result<[Vec<u32>; 2]> {
-    let share = config.validation.unwrap_or(0.1);
-    let count = ((rows.len() as f64 * share).round() as usize).max(1);
-    if count + 2 > rows.len() {
-        return Err(Error::Data(format!(
-            "holding out {share} of {} rows leaves too few to train on; lower --validation",
-            rows.len()
-        )));
-    }
-    let (mut held, mut parts) =
-        (random.named("held out").spread(count, rows.len()).into_iter().peekable(), [Vec::new(), Vec::new()]);
-    rows.into_iter()
-        .enumerate()
-        .for_each(|(index, row)| parts[usize::from(held.next_if_eq(&index).is_some())].push(row));
-    Ok(parts)
 }

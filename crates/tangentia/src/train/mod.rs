@@ -6,12 +6,14 @@ pub(crate) mod check;
 mod checkpoint;
 mod ledger;
 mod optimizer;
+mod split;
 mod trainer;
 
-pub(crate) use batch::{Drawn, Source, held_out};
+pub(crate) use batch::{Drawn, Source};
 pub(crate) use checkpoint::Checkpoint;
 pub(crate) use ledger::Ledger;
 pub(crate) use optimizer::Rule;
+pub(crate) use split::Split;
 use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random};
 
 use crate::network::{Kind, Layer};

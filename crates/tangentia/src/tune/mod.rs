@@ -12,6 +12,7 @@ use tangentia_compute::Random;
 use crate::fit::fit_prepared;
 use crate::metrics::one_score;
 use crate::prepare::{Preparation, Training};
+use crate::train::Split;
 use crate::{Config, Context, Dataset, Error, Guidance, Labelled, Model, Result, Rows, Score};
 
 /// One row in this many is held out, up to a limit past which more would add little.
@@ -88,8 +89,7 @@ pub fn tune(
         context.reserve(crate::methods::memory_needed(data.rows.len(), data.schema.width, config))
     })?;
 
-    let [(seen, seen_labels), (held, held_labels)] =
-        split(data, labels, Random::new(base.seed).named("held out"));
+    let [(seen, seen_labels), (held, held_labels)] = split(data, labels, Random::new(base.seed));
     let (meter, quiet) = (context.stage("trials", configs.len()), context.unobserved());
     let (mut trials, mut prepared) = (Vec::new(), None::<(Preparation, Training)>);
     for (config, values) in configs.iter().zip(points) {
@@ -133,10 +133,8 @@ pub fn tune(
 
 fn check(score: Score, configs: &[Config], labels: Option<&[Option<String>]>, rows: usize) -> Result<()> {
     let scaling = |config: &Config| (Preparation::for_method(config).scale, config.metric);
+    labels.map_or(Ok(()), |labels| Error::unless_a_label_each(labels, rows))?;
     match (score, labels) {
-        (_, Some(labels)) if labels.len() != rows => {
-            Err(Error::Data(format!("there are {} labels for {rows} rows", labels.len())))
-        }
         _ if rows < 3 * HELD_OUT_EVERY => Err(Error::Data(format!(
             "tuning needs at least {} rows, and the data has {rows}",
             3 * HELD_OUT_EVERY
@@ -162,17 +160,11 @@ fn split(
     random: Random,
 ) -> [(Dataset<'static>, Option<Vec<Option<String>>>); 2] {
     let rows = data.rows.len();
-    let mut held = random.spread((rows / HELD_OUT_EVERY).min(MOST_HELD_OUT), rows).into_iter().peekable();
-    let mut parts = [(); 2].map(|()| {
-        (
-            Dataset { rows: Rows::empty(data.rows.width()), schema: data.schema.clone() },
-            labels.map(|_| Vec::new()),
-        )
-    });
-    for row in 0..rows {
-        let (part, part_labels) = &mut parts[usize::from(held.next_if_eq(&row).is_some())];
-        part.rows.push(data.rows.row(row));
-        part_labels.iter_mut().zip(labels).for_each(|(part, labels)| part.push(labels[row].clone()));
-    }
-    parts
+    let Split { kept, held } =
+        Split::even(0..rows as u32, (rows / HELD_OUT_EVERY).min(MOST_HELD_OUT), random);
+    [kept, held].map(|chosen| {
+        let mut part = Dataset { rows: Rows::empty(data.rows.width()), schema: data.schema.clone() };
+        chosen.iter().for_each(|&row| part.rows.push(data.rows.row(row as usize)));
+        (part, labels.map(|labels| chosen.iter().map(|&row| labels[row as usize].clone()).collect()))
+    })
 }

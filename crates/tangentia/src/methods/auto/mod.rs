@@ -1,95 +1,74 @@
 //! The default method: a code, a 2-D map and a decoder in one model. See docs/methods.md.
 
+mod filters;
+mod images;
 mod objective;
 mod plan;
 mod readout;
 mod space;
+mod stages;
 mod start;
+#[cfg(test)]
+mod tests;
 mod unfold;
+mod warps;
 
-use std::sync::Arc;
-
-use objective::{Auto, CodeTerms, MapTerms};
+pub(crate) use images::Images;
+use objective::Inputs;
 use plan::Plan;
 use space::Space;
-use tangentia_compute::{Buffer, Cpu, Matrix, SparseMatrix};
+use stages::Stages;
+use tangentia_compute::{Matrix, SparseMatrix};
 
 use super::Job;
-use crate::graph::Exhaustive;
 use crate::model::{Map, Networks};
-use crate::network::{Encoder, Layer, apply, apply_to};
-use crate::penalty::SmoothnessWeights;
-use crate::train::{Ledger, Run, Schedule};
+use crate::network::{Encoder, Layer, apply_to};
+use crate::prepare::Prepared;
+use crate::train::{Ledger, Schedule};
 use crate::{Config, Result};
 
 type Layers = Vec<Layer<Matrix>>;
 
-/// Weights against a reconstruction loss that is 1 for a decoder that knows only the mean.
-const CONTRAST_WEIGHT: f64 = 0.05;
-const MAP_WEIGHT: f64 = 0.2;
-const FIRST_REPULSION: f64 = 0.3;
-const LAST_REPULSION: f64 = 55.0;
-
 pub(super) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
-    let stages = Stages::new(job, ledger)?;
-    let Stages { plan, space, .. } = &stages;
-    let (rows, components) = (space.rows.dense(), plan.components);
+    let mut stages = Stages::new(job, ledger)?;
+    let (plan, space) = (stages.plan.clone(), stages.space.clone());
     (ledger.report.components, ledger.report.variance_kept) =
-        (Some(components), Some(space.components.variance_kept()));
+        (Some(plan.components), Some(space.components.variance_kept()));
 
-    let (passed, gain) = (plan.dims.min(components), 0.5);
-    let encoder = start::network(
-        &[&[components], &plan.encoder_widths[..], &[plan.dims]].concat(),
-        passed,
-        gain,
-        job.random.named("encoder"),
-    );
-    let decoder = start::network(
-        &[&[plan.dims], &plan.decoder_widths[..], &[components]].concat(),
-        passed,
-        1.0 / gain,
-        job.random.named("decoder"),
-    );
-    let terms = CodeTerms {
-        encoder_depth: encoder.len(),
-        decoder_depth: decoder.len(),
-        error_weights: space.error_weights(),
-        graph_weight: job.config.graph_weight.unwrap_or(1.0) * CONTRAST_WEIGHT,
-        // Uniform noise within r has the deviation r / √3.
-        noise: job
-            .config
-            .corruption
-            .map_or_else(|| stages.noise(), |deviation| Ok(deviation * 3f64.sqrt()))?,
-        smoothness: SmoothnessWeights {
-            contraction: job.config.contraction_weight.unwrap_or(0.0),
-            hessian: job.config.hessian_weight.unwrap_or(0.0),
-            noise: job.config.hessian_noise.unwrap_or(0.3),
-        },
+    let images = plan.image.map(|shape| Images::shared(job, shape)).transpose()?;
+    let originals = images.as_deref().map(Images::originals);
+    let rows = originals.as_ref().unwrap_or(&space.rows);
+    let inputs = Inputs {
+        rows: images.as_ref().map_or(rows.dense(), |images| &images.features),
+        noise: stages.noise(rows)?,
     };
-    let mut layers =
-        stages.train(rows, Some(&terms), None, &[encoder, decoder].concat(), plan.code, ledger)?;
-    layers
-        .push(stages.lay_out(&apply_to(&layers[..terms.encoder_depth], &space.rows, job.context)?, ledger)?);
-    let map = MapTerms { weight: MAP_WEIGHT, repulsion: [LAST_REPULSION; 2] };
-    let mut encoder = stages.train(rows, Some(&terms), Some(map), &layers, plan.joint, ledger)?;
-    let map = encoder.split_off(terms.encoder_depth + terms.decoder_depth);
-    let mut decoder = encoder.split_off(terms.encoder_depth);
+    let [encoder, decoder] = start::networks(&plan, rows.width(), job.random);
+    let terms = stages.code_terms(inputs, [encoder.len(), decoder.len()]);
+    let (mut layers, mut codes) = ([encoder, decoder].concat(), Prepared::default());
+    for &schedule in &plan.code {
+        layers = stages.train_code(&terms, &layers, schedule, ledger)?;
+        codes = Prepared::Dense(apply_to(&layers[..terms.encoder_depth], rows, job.context)?);
+        // A code that ignores warps knows better neighbours than its input does.
+        if images.is_some() && !job.has_fixed_graph() && 1.0 > 0.0 {
+            stages.graph = space::graph_among(job, &codes, ledger)?;
+        }
+    }
+    layers.push(stages.lay_out(codes.dense(), ledger)?);
+    let layers = stages.train_code(&terms, &layers, plan.joint, ledger)?;
+    stages.finish(
+        images.as_ref().map_or_else(|| vec![space.projection.clone()], |images| images.front.clone()),
+        layers,
+        &terms,
+    )
+}
 
-    encoder.insert(0, space.projection.clone());
-    let (codes, last) =
-        (apply_to(&encoder, &space.sample, job.context)?, decoder.pop().expect("a decoder has a layer"));
-    decoder.push(readout::solve(
-        &apply(&decoder, &codes, job.context)?,
-        &space.sample,
-        &last,
-        &space.components.inverse(|j| space.gains[j]),
-    )?);
-    let map = stages.with_way_back(map, &codes)?;
-    Ok(if job.config.dims == Some(2) || plan.dims == 2 {
-        Networks::new([encoder, map.forward].concat(), Some([map.back, decoder].concat()))
-    } else {
-        Networks { map: Some(map), ..Networks::new(encoder, Some(decoder)) }
-    })
+/// The symmetric graph of the rows in the space that `auto` learned from.
+pub(super) fn input_affinity(job: Job) -> Result<SparseMatrix> {
+    let plan = Plan::new(job.training, job.config);
+    match plan.image.filter(|_| !job.has_fixed_graph()) {
+        Some(shape) => super::affinity_among(job, &Images::shared(job, shape)?.originals()),
+        None => Space::shared(job, plan.components)?.affinity(job),
+    }
 }
 
 /// A map of another method's code, laid out by the graph of the input.
@@ -111,88 +90,4 @@ pub(super) fn map_of_frozen_code(job: Job, encoder: Encoder, ledger: &mut Ledger
     };
     let codes = job.training.project(encoder, job.context)?;
     stages.with_way_back(vec![stages.lay_out(&codes, ledger)?], &codes)
-}
-
-/// What the stages of training share.
-struct Stages<'a> {
-    job: Job<'a>,
-    plan: Plan,
-    space: Arc<Space>,
-    graph: Arc<SparseMatrix>,
-}
-
-impl<'a> Stages<'a> {
-    fn new(job: Job<'a>, ledger: &mut Ledger) -> Result<Self> {
-        let plan = Plan::new(job.training.rows(), job.training.width(), job.config);
-        let space = job.training.shared(format!("space {:?}", (plan.components, job.config.seed)), || {
-            Space::new(job, plan.components)
-        })?;
-        let graph = space.graph(job, ledger)?;
-        Ok(Self { job, plan, space, graph })
-    }
-
-    /// Noise about as large as the gaps between rows teaches the encoder the space between them.
-    fn noise(&self) -> Result<f64> {
-        let (rows, cpu) = (&self.space.rows, Cpu::default());
-        let sample = self.job.random.named("gaps").spread(192, rows.rows());
-        let mut gaps = Exhaustive::new(rows).search(
-            &rows.select(&sample),
-            2,
-            &self.job.context.silent(),
-            |query, list| {
-                list.drain()
-                    .map(|(_, other)| rows.squared_distance(cpu, sample[query], other as usize))
-                    .fold(0.0, f32::max)
-            },
-        )?;
-        gaps.sort_by(f32::total_cmp);
-        let typical = f64::from(gaps[gaps.len() / 2]);
-        // Fewer rows need more of it; past the size of the gaps it would drown them.
-        let share = (0.25 * (rows.rows() as f64 / 50_000.0).powf(-0.3)).min(1.0);
-        Ok(share * (3.0 * typical / rows.width() as f64).sqrt())
-    }
-
-    fn train(
-        &self,
-        rows: &Matrix,
-        code: Option<&CodeTerms<Matrix>>,
-        map: Option<MapTerms>,
-        layers: &[Layer<Matrix>],
-        schedule: Schedule,
-        ledger: &mut Ledger,
-    ) -> Result<Layers> {
-        let backend = Cpu::default();
-        let objective = Auto { backend, rows, graph: &self.graph, pairs: self.plan.pairs, code, map };
-        let random = self.job.random.named(schedule.stage);
-        ledger.train(
-            Run { backend, objective: &objective, validation: None, schedule, random },
-            layers,
-            self.job.context,
-        )
-    }
-
-    /// Trains anchors on frozen codes. Weak repulsion at first keeps groups whole.
-    fn lay_out(&self, codes: &Matrix, ledger: &mut Ledger) -> Result<Layer<Matrix>> {
-        let anchors = start::map(
-            codes,
-            &self.graph,
-            self.plan.anchors,
-            self.job.random.named("anchors"),
-            self.job.context,
-        )?;
-        let terms = MapTerms { weight: 1.0, repulsion: [FIRST_REPULSION, LAST_REPULSION] };
-        Ok(self.train(codes, None, Some(terms), &[anchors], self.plan.layout, ledger)?.remove(0))
-    }
-
-    fn with_way_back(&self, forward: Layers, codes: &Matrix) -> Result<Map> {
-        let codes = codes.select(self.job.random.named("mapped").spread(1 << 15, codes.rows()).into_iter());
-        let back = start::unmap(
-            &apply(&forward, &codes, self.job.context)?,
-            &codes,
-            self.plan.anchors,
-            self.job.random.named("way back"),
-            self.job.context,
-        )?;
-        Ok(Map { forward, back: vec![back] })
-    }
 }

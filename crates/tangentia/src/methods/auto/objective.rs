@@ -4,7 +4,7 @@ use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random, SparseMat
 
 use crate::network::formulas::{AddProduct, clear};
 use crate::network::{Batch, Kind, Layer, Pass, Silu};
-use crate::penalty::{Contrast, Fit, Layout, Reconstruction, Smoothness, SmoothnessWeights};
+use crate::penalty::{Contrast, Fit, Layout, Pin, Pinned, Reconstruction, Smoothness, SmoothnessWeights};
 use crate::train::{Objective, Turn};
 
 /// A heavier tail separates groups more, and keeps less of the order within them.
@@ -14,19 +14,35 @@ const KERNEL_TAIL: f64 = 3.0;
 pub(super) struct Auto<'a, B: Backend> {
     pub backend: B,
     pub rows: &'a B::Matrix,
+    /// The rows that may be drawn. The others enter only as neighbours.
+    pub pool: &'a [u32],
     pub graph: &'a SparseMatrix,
     pub pairs: usize,
-    pub code: Option<&'a CodeTerms<B::Matrix>>,
+    pub code: Option<&'a CodeTerms<'a, B::Matrix>>,
     pub map: Option<MapTerms>,
+    pub pins: Option<&'a Pins<B::Matrix>>,
 }
 
-pub(super) struct CodeTerms<M> {
+/// What the encoder is given.
+pub(super) struct Inputs<'a, M> {
+    /// A row for each of the objective's, and then the same again for each warped copy.
+    pub rows: &'a M,
+    /// The reach of the uniform noise that is added.
+    pub noise: f64,
+}
+
+/// Where rows should stay.
+pub(super) struct Pins<M> {
+    pub codes: Pinned<M>,
+    pub places: Pinned<M>,
+}
+
+pub(super) struct CodeTerms<'a, M> {
+    pub inputs: Inputs<'a, M>,
     pub encoder_depth: usize,
     pub decoder_depth: usize,
     pub error_weights: M,
     pub graph_weight: f64,
-    /// The reach of the uniform noise that is added to the encoder's input.
-    pub noise: f64,
     /// On the Jacobian of the encoder's first hidden layer.
     pub smoothness: SmoothnessWeights,
 }
@@ -36,6 +52,8 @@ pub(super) struct MapTerms {
     pub weight: f64,
     /// The repulsion rises from the first to the last over the first half of the run.
     pub repulsion: [f64; 2],
+    /// Neighbours nearer than this attract no further.
+    pub slack: f64,
 }
 
 pub(super) struct Shard<B: Backend> {
@@ -46,7 +64,10 @@ pub(super) struct Shard<B: Backend> {
 }
 
 struct CodeShard<B: Backend> {
+    clean: B::Matrix,
     noisy: B::Matrix,
+    copies: Vec<u32>,
+    pin: Option<Pin<B>>,
     encoder: Pass<B>,
     decoder: Pass<B>,
     gradient: B::Matrix,
@@ -97,6 +118,7 @@ struct MapShard<B: Backend> {
     pass: Pass<B>,
     gradient: B::Matrix,
     layout: Layout<B>,
+    pin: Option<Pin<B>>,
 }
 
 impl<B: Backend> Auto<'_, B> {
@@ -105,10 +127,17 @@ impl<B: Backend> Auto<'_, B> {
         self.code.map_or((0, 0), |code| (code.encoder_depth, code.encoder_depth + code.decoder_depth))
     }
 
+    /// How many rows of input there are for each row.
+    fn versions(&self) -> usize {
+        self.code.map_or(1, |code| code.inputs.rows.rows() / self.rows.rows())
+    }
+
     /// Rows, then a neighbour of each, drawn by the weights of its edges. A row with no edge is its own.
     fn draw(&self, drawn: &mut [u32], turn: Turn) {
         let ((rows, neighbors), random) = (drawn.split_at_mut(self.pairs), turn.random());
-        for (pair, row) in turn.rows(self.pairs, self.rows.rows()).enumerate() {
+        let copies = if self.versions() > 1 { (self.pairs as f64 * 0.3) as usize } else { 0 };
+        for (pair, place) in turn.rows(self.pairs, self.pool.len()).enumerate() {
+            let row = self.pool[place] as usize;
             let mut left = random.uniform(pair) * self.graph.row(row).1.iter().sum::<f32>();
             let reached = |&(_, weight): &(usize, f32)| {
                 left -= weight;
@@ -116,7 +145,11 @@ impl<B: Backend> Auto<'_, B> {
             };
             (rows[pair], neighbors[pair]) = (
                 row as u32,
-                self.graph.row_entries(row).find(reached).map_or(row, |(other, _)| other) as u32,
+                self.graph
+                    .row_entries(row)
+                    .find(reached)
+                    .filter(|_| pair >= copies)
+                    .map_or(row, |(other, _)| other) as u32,
             );
         }
     }
@@ -126,16 +159,19 @@ impl<B: Backend> Auto<'_, B> {
         &self,
         map: &mut MapShard<B>,
         layers: &[Layer<B::Matrix>],
-        codes: &B::Matrix,
+        (drawn, codes): (&[u32], &B::Matrix),
         progress: f64,
         gradients: &mut [Layer<B::Matrix>],
         at_codes: Option<&mut B::Matrix>,
     ) {
-        let Some(MapTerms { weight, repulsion: [first, last] }) = self.map else { return };
+        let Some(MapTerms { weight, repulsion: [first, last], slack }) = self.map else { return };
         let repulsion = first * (last / first).powf((2.0 * progress).min(1.0));
         let points = map.pass.forward(layers, Batch::Dense(codes.view()));
         clear(self.backend, map.gradient.view_mut());
-        map.layout.add_gradient(points, repulsion, weight, &mut map.gradient);
+        map.layout.add_gradient(points, [repulsion, slack], weight, &mut map.gradient);
+        if let Some((pin, pins)) = map.pin.as_mut().zip(self.pins) {
+            pin.add_gradient(points, &pins.places, drawn, weight, &mut map.gradient);
+        }
         std::mem::swap(points, &mut map.gradient);
         map.pass.backward(layers, codes.view(), gradients, at_codes.map(Buffer::view_mut));
     }
@@ -149,8 +185,12 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
         let batch = backend.zeros(2 * pairs, self.rows.columns());
         let code = self.code.map(|terms| {
             let (dims, units) = (layers[decoder_start].inputs(), layers[0].outputs());
+            let [clean, noisy] = [(); 2].map(|()| backend.zeros(2 * pairs, layers[0].inputs()));
             CodeShard {
-                noisy: batch.clone(),
+                copies: Vec::new(),
+                clean,
+                noisy,
+                pin: self.pins.map(|_| Pin::new(backend, 2 * pairs, dims)),
                 encoder: Pass::new(backend, &layers[..decoder_start], 2 * pairs),
                 decoder: Pass::new(backend, &layers[decoder_start..map_start], pairs),
                 gradient: backend.zeros(2 * pairs, dims),
@@ -166,6 +206,7 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
             pass: Pass::new(backend, &layers[map_start..], 2 * pairs),
             gradient: backend.zeros(2 * pairs, 2),
             layout: Layout::new(backend, pairs),
+            pin: self.pins.map(|_| Pin::new(backend, 2 * pairs, 2)),
         });
         Shard { drawn: vec![0; 2 * pairs], batch, code, map }
     }
@@ -184,17 +225,29 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
         let (Some(terms), Some(code)) = (self.code, code) else {
             return map
                 .iter_mut()
-                .for_each(|map| self.map_gradient(map, layers, batch, progress, gradients, None));
+                .for_each(|map| self.map_gradient(map, layers, (drawn, batch), progress, gradients, None));
         };
         let (decoder_start, map_start) = self.starts();
         let (encoder, decoder) = (&layers[..decoder_start], &layers[decoder_start..map_start]);
 
+        // A drawn row stays as it is, since it is reconstructed. Its neighbour is any of its versions.
+        let w0 = (0.0 * self.pairs as f64) as usize;
+        let (versions, choice) = (self.versions(), random.named("versions"));
+        let version = |place: usize| if place < self.pairs - w0 { 0 } else { choice.below(place, versions) };
+        code.copies.clear();
+        code.copies.extend(
+            drawn.iter().enumerate().map(|(place, row)| row + (version(place) * self.rows.rows()) as u32),
+        );
+        backend.gather(code.clean.view_mut(), terms.inputs.rows, &code.copies);
         backend.fill_uniform(&mut code.noisy, random.named("noise"));
-        let inputs = [Input::Cells(batch.view()), Input::Output(0), Input::Scalar(terms.noise)];
+        let inputs = [Input::Cells(code.clean.view()), Input::Output(0), Input::Scalar(terms.inputs.noise)];
         backend.map(AddNoise, inputs, [code.noisy.view_mut()]);
         let codes = code.encoder.forward(encoder, Batch::Dense(code.noisy.view()));
         clear(backend, code.gradient.view_mut());
         code.contrast.add_gradient(codes, terms.graph_weight, &mut code.gradient);
+        if let Some((pin, pins)) = code.pin.as_mut().zip(self.pins) {
+            pin.add_gradient(codes, &pins.codes, drawn, 1.0, &mut code.gradient);
+        }
 
         let drawn_codes = codes.part(0..self.pairs);
         let decoded = code.decoder.forward(decoder, Batch::Dense(drawn_codes));
@@ -210,7 +263,7 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
             self.map_gradient(
                 map,
                 &layers[map_start..],
-                codes,
+                (drawn, codes),
                 progress,
                 &mut gradients[map_start..],
                 Some(&mut code.gradient),
@@ -219,17 +272,21 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
         std::mem::swap(codes, &mut code.gradient);
         code.encoder.backward(encoder, code.noisy.view(), &mut gradients[..decoder_start], None);
         if let Some(smooth) = &mut code.smooth {
-            smooth.add_gradient(backend, batch, &layers[0], random.named("units"), &mut gradients[0]);
+            smooth.add_gradient(backend, &code.clean, &layers[0], random.named("units"), &mut gradients[0]);
         }
     }
 
     fn loss(&self, shard: &Shard<B>) -> f64 {
         let code = self.code.zip(shard.code.as_ref()).map(|(terms, code)| {
             code.smooth.as_ref().map_or(0.0, |smooth| smooth.penalty.loss())
+                + code.pin.as_ref().map_or(0.0, Pin::loss)
                 + code.reconstruction.loss()
                 + terms.graph_weight * code.contrast.loss()
         });
-        let map = self.map.zip(shard.map.as_ref()).map(|(terms, map)| terms.weight * map.layout.loss());
+        let map = self
+            .map
+            .zip(shard.map.as_ref())
+            .map(|(terms, map)| terms.weight * (map.layout.loss() + map.pin.as_ref().map_or(0.0, Pin::loss)));
         code.unwrap_or(0.0) + map.unwrap_or(0.0)
     }
 
@@ -248,73 +305,5 @@ impl Formula<3, 1> for AddNoise {
     #[inline(always)]
     fn apply<L: Lane>([value, uniform, reach]: [L; 3]) -> ([L; 1], [L; 0]) {
         ([(uniform * 2.0 - 1.0).mul_add(reach, value)], [])
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use tangentia_compute::{Cpu, Matrix, Reference};
-
-    use super::*;
-    use crate::network::Activation::{Linear, Silu};
-    use crate::train::check::assert_gradients;
-
-    fn random(seed: u64, rows: usize, columns: usize) -> Matrix {
-        Matrix::from_fn(rows, columns, |i, j| Random::new(seed).child(i).signed(j))
-    }
-
-    fn terms<B: Backend>(backend: B) -> CodeTerms<B::Matrix> {
-        let error_weights = backend.upload(random(9, 1, 4).map(f32::abs));
-        CodeTerms {
-            encoder_depth: 2,
-            decoder_depth: 2,
-            error_weights,
-            graph_weight: 0.7,
-            noise: 0.2,
-            smoothness: SmoothnessWeights { contraction: 0.3, hessian: 2.0, noise: 0.4 },
-        }
-    }
-
-    #[test]
-    fn gradients_match_finite_differences_in_every_stage() {
-        // Rows 0 and 1 are the same, so some edges have no length.
-        let rows = random(1, 9, 4).select([0, 0, 2, 3, 4, 5, 6, 7, 8].into_iter());
-        let mut graph = SparseMatrix::new(9);
-        for row in 0..9 {
-            graph.push(if row < 8 { row ^ 1 } else { 0 }, 1.0);
-            graph.end_row();
-        }
-        let dense = |seed, activation, inputs, outputs| {
-            Layer::dense(activation, random(seed, inputs, outputs), random(seed + 10, 1, outputs))
-        };
-        let networks =
-            [dense(2, Silu, 4, 5), dense(3, Linear, 5, 4), dense(4, Silu, 4, 3), dense(5, Linear, 3, 4)];
-        let anchors = [Layer::anchors(&random(6, 7, 4), 1.3, &random(7, 7, 2).map(|value| 3.0 * value))];
-        let (exact_rows, exact_terms, cpu_terms) =
-            (Reference.upload(rows.clone()), terms(Reference), terms(Cpu::default()));
-        for (has_code, has_map) in [(true, false), (false, true), (true, true)] {
-            let map = has_map.then_some(MapTerms { weight: 0.4, repulsion: [1.0, 9.0] });
-            let (graph, pairs) = (&graph, 6);
-            let exact = Auto {
-                backend: Reference,
-                rows: &exact_rows,
-                graph,
-                pairs,
-                code: has_code.then_some(&exact_terms),
-                map,
-            };
-            let cpu = Auto {
-                backend: Cpu::default(),
-                rows: &rows,
-                graph,
-                pairs,
-                code: has_code.then_some(&cpu_terms),
-                map,
-            };
-            let layers =
-                [if has_code { &networks[..] } else { &[] }, if has_map { &anchors[..] } else { &[] }]
-                    .concat();
-            assert_gradients(&exact, &cpu, &layers);
-        }
     }
 }

@@ -1,15 +1,20 @@
 //! The sizes and schedules of `auto`. They depend on the shape of the data and on the options, nothing else.
 
+use super::Images;
 use crate::config::default_dims;
+use crate::prepare::Training;
 use crate::train::{Rule, Schedule};
-use crate::{Config, Effort};
+use crate::{Config, Effort, ImageShape};
 
 const COMPONENTS: usize = 64;
 /// The pairs in a shard are each other's negatives, so this is also their number.
 const PAIRS_PER_SHARD: usize = 64;
 const RATE: f64 = 0.01;
 
+#[derive(Clone)]
 pub(super) struct Plan {
+    /// Set where the encoder learns filters from warped images.
+    pub image: Option<ImageShape>,
     /// The size of the code that the networks learn. Under `--dims 2` it is inside the model, before the map.
     pub dims: usize,
     pub components: usize,
@@ -18,13 +23,16 @@ pub(super) struct Plan {
     pub anchors: usize,
     /// Rows drawn for one shard, each with a neighbour.
     pub pairs: usize,
-    pub code: Schedule,
+    /// After each run, the graph of images is rebuilt in the code.
+    pub code: Vec<Schedule>,
     pub layout: Schedule,
     pub joint: Schedule,
 }
 
 impl Plan {
-    pub fn new(rows: usize, width: usize, config: &Config) -> Self {
+    pub fn new(training: &Training, config: &Config) -> Self {
+        let (rows, width) = (training.rows(), training.width());
+        let image = Images::shape(training, config);
         let dims = config.dims.filter(|&dims| dims != 2).unwrap_or(default_dims(width));
         // Steps grow about with the root of the rows: a small set needs many passes, and a large one few.
         let (steps_per_root, batch, encoder, decoder, anchors) = match config.effort {
@@ -34,7 +42,7 @@ impl Plan {
         };
         let size = rows.max(500) as f64;
         let steps = steps_per_root * size.sqrt() * (size / 60_000.0).powf(0.16).min(1.0);
-        let batch = config.batch_size.unwrap_or(batch);
+        let batch = config.batch_size.unwrap_or(batch as f64 as usize);
         let steps = config.epochs.map_or(steps, |epochs| (epochs * rows).div_ceil(batch) as f64);
         let (shards, rate) = (batch.div_ceil(PAIRS_PER_SHARD), config.learning_rate.unwrap_or(RATE));
         let schedule = |stage, share: f64, rate, fall, last_rate| {
@@ -42,16 +50,27 @@ impl Plan {
             Schedule { stage, steps, shards, rule: Rule::Adam, rate, fall, last_rate, weight_decay: 0.01 }
         };
         let wide_enough = |widths: [usize; 2]| widths.map(|width| width.max(4 * dims)).to_vec();
-        Self {
+        let plan = Self {
+            image,
             dims,
             components: config.components.unwrap_or(COMPONENTS.max(2 * dims)).min(width).min(rows),
             encoder_widths: config.hidden.clone().unwrap_or_else(|| wide_enough(encoder)),
             decoder_widths: wide_enough(decoder),
             anchors: anchors.min(rows / 2).max(2),
             pairs: batch.div_ceil(shards),
-            code: schedule("code", 0.35, rate, 0.5, 0.2),
+            code: vec![schedule("code", 0.35, rate, 0.5, 0.2)],
             layout: schedule("map", 0.55, rate, 0.4, 0.3),
             joint: schedule("code and map", 0.5, 0.8 * rate, 0.9, 0.0),
+        };
+        if image.is_none() {
+            return plan;
+        }
+        let length = 0.3;
+        Self {
+            code: ["code", "code again", "c3", "c4"]
+                .map(|stage| schedule(stage, length, rate * 1.0, 0.5, 0.2))[..2]
+                .into(),
+            ..plan
         }
     }
 }

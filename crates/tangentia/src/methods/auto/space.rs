@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tangentia_compute::{Backend, Buffer, Cpu, Matrix, SparseMatrix, Start};
 
-use crate::graph::{Demand, Usual, nearest, neighbor_count, weighted};
+use crate::graph::{Demand, Neighbors, Usual, affinity, nearest, neighbor_count, symmetric, weighted};
 use crate::methods::Job;
 use crate::network::{Encoder, Layer};
 use crate::prepare::{Components, Precision, Prepared, normalise};
@@ -27,8 +27,18 @@ pub(super) struct Space {
 }
 
 impl Space {
-    pub fn new(Job { training, random, context, .. }: Job, count: usize) -> Result<Self> {
-        let sample = Precision::Rough.sample(training, random.named("sample"))?;
+    /// Made once for all trials of a search that agree on it.
+    pub fn shared(job: Job, count: usize) -> Result<Arc<Self>> {
+        let kept = job.split()?.kept;
+        job.training.shared(format!("space {:?}", (count, job.config.seed, kept.len())), || {
+            Self::new(job, count, &kept)
+        })
+    }
+
+    fn new(Job { training, random, context, .. }: Job, count: usize, kept: &[u32]) -> Result<Self> {
+        let chosen = random.named("sample").spread(Precision::Rough.rows(training), kept.len());
+        let sample =
+            training.prepare(&chosen.iter().map(|&place| kept[place] as usize).collect::<Vec<_>>())?;
         let components = Components::of(&sample, count, Precision::Rough, random.named("axes"), context)?;
         if components.variances[0] == 0.0 {
             return Err(Error::Data(
@@ -53,29 +63,38 @@ impl Space {
 
     /// The weighted edges to train on. Unless the user gives a graph or a radius, they are found in this space.
     pub fn graph(&self, job: Job, ledger: &mut Ledger) -> Result<Arc<SparseMatrix>> {
-        let Job { training, config, random, context, own_graph } = job;
-        if own_graph.is_some() || config.radius.is_some() {
+        let Job { training, config, .. } = job;
+        if job.has_fixed_graph() {
             return job.graph(Usual { neighbors: NEIGHBORS, weights: EdgeWeights::Binary }, ledger);
         }
-        let count = neighbor_count(config, NEIGHBORS, training.rows())?;
-        // Rows of unit length lose different shares of it to the projection, which would make hubs of the shortest.
-        let by_angle = config.metric == Metric::Cosine || training.scaler.steps.unit_rows;
-        let found = training.shared(
-            format!("reduced graph {:?}", (self.gains.len(), count, by_angle, config.seed)),
-            || {
-                let directions = by_angle.then(|| self.directions(job));
-                let (points, metric) = directions
-                    .as_ref()
-                    .map_or((&self.rows, Metric::Euclidean), |points| (points, Metric::Cosine));
-                let candidates = (count + 2 * NEIGHBORS).min(training.rows() - 1);
-                let found =
-                    nearest(points, metric, candidates, Demand::TRAINING, random.named("graph"), context)?;
-                Ok((without_hubs(&found.squared_distances, count), found.recall))
-            },
-        )?;
-        ledger.report.graph =
-            Some(GraphSummary::of(&found.0, found.1, if by_angle { training.zero_rows } else { 0 }));
-        Ok(Arc::new(weighted(found.0.clone(), config, EdgeWeights::Binary)))
+        let (found, count) = (self.candidates(job)?, neighbor_count(config, NEIGHBORS, training.rows())?);
+        let edges = without_hubs(&found.squared_distances, count);
+        ledger.report.graph = Some(GraphSummary::of(
+            &edges,
+            found.recall,
+            if is_by_angle(job) { training.zero_rows } else { 0 },
+        ));
+        Ok(Arc::new(weighted(edges, config, EdgeWeights::Binary)))
+    }
+
+    /// The symmetric counterpart of [`graph`](Self::graph).
+    pub fn affinity(&self, job: Job) -> Result<SparseMatrix> {
+        if job.has_fixed_graph() {
+            return Ok(symmetric(&*self.graph(job, &mut Ledger::default())?));
+        }
+        Ok(affinity::by_rank(&self.candidates(job)?.squared_distances))
+    }
+
+    fn candidates(&self, job: Job) -> Result<Arc<Neighbors>> {
+        let (count, by_angle) = (candidate_count(job)?, is_by_angle(job));
+        let key = (self.gains.len(), count, by_angle, job.config.seed, job.split()?.kept.len());
+        job.training.shared(format!("reduced graph {key:?}"), || {
+            let directions = by_angle.then(|| self.directions(job));
+            let (points, metric) = directions
+                .as_ref()
+                .map_or((&self.rows, Metric::Euclidean), |points| (points, Metric::Cosine));
+            nearest(points, metric, count, Demand::TRAINING, job.random.named("graph"), job.context)
+        })
     }
 
     /// The rows as unit vectors from the input's zero, which for standard scores is the mean.
@@ -98,8 +117,34 @@ impl Space {
     }
 }
 
+/// The weighted edges among features or codes of the rows.
+pub(super) fn graph_among(job: Job, points: &Prepared, ledger: &mut Ledger) -> Result<Arc<SparseMatrix>> {
+    let Job { training, config, random, context, .. } = job;
+    let found = nearest(
+        points,
+        Metric::Euclidean,
+        candidate_count(job)?,
+        Demand::TRAINING,
+        random.named("graph"),
+        context,
+    )?;
+    let edges = without_hubs(&found.squared_distances, neighbor_count(config, NEIGHBORS, training.rows())?);
+    ledger.report.graph = Some(GraphSummary::of(&edges, found.recall, 0));
+    Ok(Arc::new(weighted(edges, config, EdgeWeights::Binary)))
+}
+
+/// The nearest rows that a row's neighbours are chosen from.
+fn candidate_count(Job { training, config, .. }: Job) -> Result<usize> {
+    Ok((neighbor_count(config, NEIGHBORS, training.rows())? + 2 * NEIGHBORS).min(training.rows() - 1))
+}
+
+/// Rows of unit length lose different shares of it to the projection, which would make hubs of the shortest.
+fn is_by_angle(job: Job) -> bool {
+    job.config.metric == Metric::Cosine || job.training.scaler.steps.unit_rows
+}
+
 /// A few strong directions, such as an image's brightness, would otherwise decide every neighbour.
-fn gains(variances: &[f64]) -> Vec<f32> {
+pub(super) fn gains(variances: &[f64]) -> Vec<f32> {
     let total: f64 = variances.iter().sum();
     let damping = |variance: f64| (variance / total + WEAK_SHARE).sqrt().recip();
     let damped: f64 = variances.iter().map(|&variance| variance * damping(variance)).sum();

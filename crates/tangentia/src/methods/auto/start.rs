@@ -2,6 +2,7 @@
 
 use tangentia_compute::{Buffer, Matrix, Random, SparseMatrix};
 
+use super::plan::Plan;
 use super::unfold::unfold;
 use crate::cluster::kmeans;
 use crate::graph::Exhaustive;
@@ -12,9 +13,24 @@ use crate::{Context, Result};
 /// The most edges of a row that shape the first map.
 const MOST_EDGES: usize = 16;
 
+/// An encoder of so many inputs, and a decoder to the components.
+pub(super) fn networks(plan: &Plan, inputs: usize, random: Random) -> [Vec<Layer<Matrix>>; 2] {
+    let (Plan { components, dims, encoder_widths, decoder_widths, .. }, gain) = (plan, 0.5);
+    let passed = inputs.min(*dims).min(*components);
+    [
+        network(&[&[inputs], &encoder_widths[..], &[*dims]].concat(), passed, gain, random.named("encoder")),
+        network(
+            &[&[*dims], &decoder_widths[..], &[*components]].concat(),
+            passed,
+            1.0 / gain,
+            random.named("decoder"),
+        ),
+    ]
+}
+
 /// SiLU layers and a last linear one, which start by passing on their first `passed` inputs times `gain`.
 /// So an encoder and a decoder start as PCA. That takes two units for each input: SiLU(x) - SiLU(-x) = x.
-pub(super) fn network(widths: &[usize], passed: usize, gain: f32, random: Random) -> Vec<Layer<Matrix>> {
+fn network(widths: &[usize], passed: usize, gain: f32, random: Random) -> Vec<Layer<Matrix>> {
     let last = widths.len() - 2;
     let passed = widths[1..=last].iter().fold(passed, |passed, width| passed.min(width / 2));
     let layer = |(index, pair): (usize, &[usize])| {

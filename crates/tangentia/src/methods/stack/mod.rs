@@ -20,7 +20,7 @@ use crate::model::Networks;
 use crate::network::{Activation, Layer, apply_to};
 use crate::penalty::Fit;
 use crate::prepare::Prepared;
-use crate::train::{Ledger, Objective, Rule, Run, Schedule, Validation, held_out, share_out};
+use crate::train::{Ledger, Objective, Rule, Run, Schedule, Validation, share_out};
 use crate::{Config, EdgeWeights, Error, Features, Method, Noise, Result};
 
 /// Every neighbour joins its row in a batch, up to this many.
@@ -32,10 +32,9 @@ pub(super) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
     let usual = Usual { neighbors: 3, weights: EdgeWeights::Heat };
     let has_graph = config.graph_weight.map_or(config.method == Method::Gae, |weight| weight > 0.0);
     let graph = has_graph.then(|| job.graph(usual, ledger)).transpose()?;
-    let every_row = (0..training.rows() as u32).collect();
-    let [pool, held] =
-        if config.early_stopping { held_out(every_row, config, random)? } else { [every_row, Vec::new()] };
-    let stack = Stack { job, graph: graph.as_deref(), pool: &pool, held: &held };
+    let split = job.split()?;
+    let held = if config.early_stopping { &split.held[..] } else { &[] };
+    let stack = Stack { job, graph: graph.as_deref(), pool: &split.kept, held };
 
     let rows = training.all_rows(context)?;
     let (mut input, mut statistics) = (rows.clone(), Statistics::of(&rows));
@@ -95,7 +94,7 @@ pub(super) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
 struct Stack<'a> {
     job: Job<'a>,
     graph: Option<&'a SparseMatrix>,
-    /// The rows to train on, and those held out.
+    /// The rows to train on, and those that decide when to stop.
     pool: &'a [u32],
     held: &'a [u32],
 }

@@ -1,0 +1,164 @@
+//! Tangent propagation along learned tangents: the manifold tangent classifier (Rifai et al., 2011).
+//!
+//! The loss of a row is weight · |∂p/∂x · u|², for the class probabilities p and one unit tangent u. The
+//! tangent is JᵀJJᵀe for random e and the frozen encoder's Jacobian J, which favours each of its singular
+//! vectors by the cube of the singular value. The derivative is a difference over a short step.
+
+use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random};
+
+use super::objective::exponentiate;
+use crate::network::formulas::{AddProduct, RowDot};
+use crate::network::{Batch, Layer, Pass};
+
+/// In the units of the prepared rows: short against their gaps, and long against rounding.
+const STEP: f64 = 0.02;
+
+#[derive(Clone, Copy)]
+pub(super) struct Tangents<'a, M> {
+    pub encoder: &'a [Layer<M>],
+    pub weight: f64,
+}
+
+pub(super) struct Propagation<B: Backend> {
+    backend: B,
+    encoder: Pass<B>,
+    moved: B::Matrix,
+    at_code: B::Matrix,
+    pass: Pass<B>,
+    gradients: Vec<Layer<B::Matrix>>,
+    /// What the term adds to the gradient at the logits of the rows themselves.
+    pub at_logits: B::Matrix,
+    totals: B::Matrix,
+    scratch: B::Matrix,
+    /// For each row: the squared change of p, and its products with p before and after the step.
+    sums: B::Matrix,
+}
+
+impl<B: Backend> Propagation<B> {
+    pub fn new(backend: B, encoder: &[Layer<B::Matrix>], layers: &[Layer<B::Matrix>], rows: usize) -> Self {
+        let outputs = |layers: &[Layer<B::Matrix>]| layers.last().map_or(0, Layer::outputs);
+        let [moved, at_code, at_logits, totals, scratch, sums] =
+            [layers[0].inputs(), outputs(encoder), outputs(layers), 1, 1, 3]
+                .map(|columns| backend.zeros(rows, columns));
+        let (encoder, pass) = (Pass::new(backend, encoder, rows), Pass::new(backend, layers, rows));
+        Self {
+            backend,
+            encoder,
+            moved,
+            at_code,
+            pass,
+            gradients: layers.to_vec(),
+            at_logits,
+            totals,
+            scratch,
+            sums,
+        }
+    }
+
+    /// Moves each row a step along a random tangent.
+    pub fn step(&mut self, encoder: &[Layer<B::Matrix>], rows: &B::Matrix, random: Random) {
+        let Self { backend, encoder: pass, moved, at_code, scratch, .. } = self;
+        pass.forward(encoder, Batch::Dense(rows.view()));
+        backend.fill_uniform(at_code, random);
+        backend.map(
+            AddProduct,
+            [Input::Scalar(-1.0), Input::Output(0), Input::Scalar(2.0)],
+            [at_code.view_mut()],
+        );
+        std::mem::swap(pass.pull(encoder, at_code.view()), moved);
+        std::mem::swap(pass.push(encoder, moved.view()), at_code);
+        std::mem::swap(pass.pull(encoder, at_code.view()), moved);
+        backend.reduce(
+            RowDot,
+            [Input::Cells(moved.view()), Input::Cells(moved.view())],
+            [],
+            Some(scratch.view_mut()),
+        );
+        backend.map(
+            Along,
+            [Input::Cells(rows.view()), Input::Output(0), Input::PerRow(scratch.view(), 0)],
+            [moved.view_mut()],
+        );
+    }
+
+    /// Takes the moved rows forward and back. `before` holds the rows' own softmax, and the totals to divide it
+    /// by. The dropout must be theirs too.
+    pub fn gradient(
+        &mut self,
+        layers: &[Layer<B::Matrix>],
+        before: [&B::Matrix; 2],
+        weight: f64,
+        (dropout, random): (f64, Random),
+    ) {
+        let Self { backend, moved, pass, gradients, at_logits, totals, scratch, sums, .. } = self;
+        let after = pass.forward_with_dropout(layers, Batch::Dense(moved.view()), dropout, random);
+        exponentiate(*backend, after, scratch, totals);
+        let inputs = [
+            Input::Cells(before[0].view()),
+            Input::PerRow(before[1].view(), 0),
+            Input::Output(1),
+            Input::PerRow(totals.view(), 0),
+        ];
+        backend.reduce(Change, inputs, [at_logits.view_mut(), after.view_mut()], Some(sums.view_mut()));
+        let factor = Input::Scalar(2.0 * weight / (STEP * STEP * sums.rows() as f64));
+        let inputs = [
+            Input::Output(0),
+            Input::Output(1),
+            Input::PerRow(sums.view(), 1),
+            Input::PerRow(sums.view(), 2),
+            factor,
+        ];
+        backend.map(ThroughSoftmax, inputs, [at_logits.view_mut(), after.view_mut()]);
+        pass.backward(layers, moved.view(), gradients, None);
+    }
+
+    /// Adds the gradient that came through the moved rows.
+    pub fn add_to(&self, gradients: &mut [Layer<B::Matrix>]) {
+        for (sum, own) in gradients
+            .iter_mut()
+            .zip(&self.gradients)
+            .flat_map(|(sum, own)| sum.tensors.iter_mut().zip(&own.tensors))
+        {
+            self.backend.map(
+                AddProduct,
+                [Input::Output(0), Input::Cells(own.view()), Input::Scalar(1.0)],
+                [sum.view_mut()],
+            );
+        }
+    }
+
+    /// The mean loss of the last batch, before its weight.
+    pub fn loss(&self) -> f64 {
+        self.backend.total(&self.sums, 0) / (STEP * STEP * self.sums.rows() as f64)
+    }
+}
+
+struct Along;
+
+impl Formula<3, 1> for Along {
+    #[inline(always)]
+    fn apply<L: Lane>([value, direction, squared_length]: [L; 3]) -> ([L; 1], [L; 0]) {
+        ([value + direction * STEP / (squared_length + 1e-30).sqrt()], [])
+    }
+}
+
+struct Change;
+
+impl Formula<4, 2, 3> for Change {
+    #[inline(always)]
+    fn apply<L: Lane>([before, before_total, after, after_total]: [L; 4]) -> ([L; 2], [L; 3]) {
+        let (before, after) = (before / before_total, after / after_total);
+        let change = after - before;
+        ([before, after], [change * change, change * before, change * after])
+    }
+}
+
+struct ThroughSoftmax;
+
+impl Formula<5, 2> for ThroughSoftmax {
+    #[inline(always)]
+    fn apply<L: Lane>([before, after, along_before, along_after, factor]: [L; 5]) -> ([L; 2], [L; 0]) {
+        let change = after - before;
+        ([before * (along_before - change) * factor, after * (change - along_after) * factor], [])
+    }
+}
