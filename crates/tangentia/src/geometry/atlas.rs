@@ -3,13 +3,13 @@
 use ndarray::{Array2, Array3};
 use rayon::prelude::*;
 use serde::Serialize;
-use tangentia_compute::{Buffer, Matrix};
+use tangentia_compute::Matrix;
 
 use super::frames::Frame;
 use super::landmarks::Landmarks;
 use super::linear::Span;
-use super::units::Stretch;
-use super::vector::{largest, scale, stacked};
+use super::units::{Stretch, is_uniform};
+use super::vector::{leading_sign, scale, stacked};
 use super::{Geometry, tile_height};
 use crate::prepare::Prepared;
 use crate::{Error, Result, Rows};
@@ -17,6 +17,8 @@ use crate::{Error, Result, Rows};
 const DEFAULT_TOP: usize = 10;
 /// Midway between the last tangent and the first normal of a circle, a sphere and a Swiss roll.
 const DEFAULT_THRESHOLD: f32 = 0.45;
+/// So many rows' tangents at a time stay in cache on their way to the result.
+const EXPANDED_ROWS: usize = 12;
 
 /// The Jacobian whose singular vectors are the tangents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -61,7 +63,7 @@ pub struct Charts {
     pub tangents: Array3<f32>,
     /// Rows by `top`, falling.
     pub singular_values: Array2<f32>,
-    /// How many of a row's tangents pass the threshold, and so span its chart. It is at most `top`.
+    /// How many of a row's tangents pass the threshold, and so span its chart. It counts up to 10, or to a larger `top`.
     pub dimensions: Vec<usize>,
 }
 
@@ -70,6 +72,8 @@ pub struct Atlas<'a> {
     pub(super) geometry: &'a Geometry,
     landmarks: Option<Landmarks<'a>>,
     top: usize,
+    /// The tangents that are found at a row. They are never few, so that a small `top` changes no result.
+    pub(super) sought: usize,
     threshold: f32,
 }
 
@@ -88,7 +92,7 @@ impl Geometry {
                     .into(),
             ));
         }
-        let mut atlas = Atlas { geometry: self, landmarks, top: 0, threshold };
+        let mut atlas = Atlas { geometry: self, landmarks, top: 0, sought: 0, threshold };
         let rank = atlas.rank();
         atlas.top = options.top.unwrap_or(DEFAULT_TOP.min(rank));
         if !(1..=rank).contains(&atlas.top) {
@@ -97,6 +101,7 @@ impl Geometry {
                 atlas.top
             )));
         }
+        atlas.sought = atlas.top.max(DEFAULT_TOP.min(rank));
         Ok(atlas)
     }
 }
@@ -120,26 +125,33 @@ impl Atlas<'_> {
     /// The chart at each row.
     pub fn charts<'a>(&self, rows: impl Into<Rows<'a>>, units: Units) -> Result<Charts> {
         let (Geometry { model, context, .. }, rows) = (self.geometry, self.geometry.checked(rows)?);
-        let (top, width, height) = (self.top, rows.width(), self.tile_height());
+        let (top, sought, width, height) = (self.top, self.sought, rows.width(), self.tile_height());
         context.reserve(4.0 * rows.len() as f64 * (top * width) as f64)?;
-        let (mut tangents, mut values) = (vec![0.0; rows.len() * top * width], vec![0.0; rows.len() * top]);
-        let tile = |(tile, (tangents, values)): (usize, (&mut [f32], &mut [f32]))| {
-            let rows = rows.slice(tile * height..tile * height + values.len() / top);
+        let (mut tangents, mut values) =
+            (vec![0.0; rows.len() * top * width], vec![0.0; rows.len() * sought]);
+        let is_stretched = units == Units::Input && !is_uniform(&model.scaler);
+        let tile = |scaled: &mut Matrix, (tile, (tangents, values)): (usize, (&mut [f32], &mut [f32]))| {
+            let rows = rows.slice(tile * height..tile * height + values.len() / sought);
             let frames = self.frames(&self.geometry.prepare(&rows))?;
             values.iter_mut().zip(frames.iter().flat_map(|frame| &frame.values)).for_each(|(a, b)| *a = *b);
-            let mut scaled = self.expand(frames.into_iter().map(|frame| frame.directions).collect());
-            let mut pairs = scaled.iter_rows_mut().zip(tangents.chunks_mut(width));
-            for row in 0..rows.len() {
-                let stretch = (units == Units::Input).then(|| Stretch::at(&model.scaler, rows.row(row)));
-                for (direction, target) in pairs.by_ref().take(top) {
-                    stretch.iter().for_each(|stretch| stretch.restore_direction(direction));
-                    target.copy_from_slice(direction);
+            for (frames, tangents) in
+                frames.chunks(EXPANDED_ROWS).zip(tangents.chunks_mut(EXPANDED_ROWS * top * width))
+            {
+                let directions = frames.iter().flat_map(|frame| frame.directions.iter_rows().take(top));
+                self.span().expand(stacked(directions), scaled);
+                for (target, direction) in tangents.chunks_mut(width).zip(scaled.iter_rows()) {
+                    let sign = leading_sign(direction);
+                    target.iter_mut().zip(direction).for_each(|(target, value)| *target = sign * value);
                 }
+            }
+            for (row, chart) in tangents.chunks_mut(top * width).enumerate().filter(|_| is_stretched) {
+                let stretch = Stretch::at(&model.scaler, rows.row(row));
+                chart.chunks_mut(width).for_each(|direction| stretch.restore_direction(direction));
             }
             context.check()
         };
-        let tiles = tangents.par_chunks_mut(height * top * width).zip(values.par_chunks_mut(height * top));
-        context.run(|| tiles.enumerate().try_for_each(tile))?;
+        let tiles = tangents.par_chunks_mut(height * top * width).zip(values.par_chunks_mut(height * sought));
+        context.run(|| tiles.enumerate().try_for_each_init(Matrix::default, tile))?;
         Ok(self.assemble(tangents, values))
     }
 
@@ -152,12 +164,12 @@ impl Atlas<'_> {
     }
 
     pub(super) fn assemble(&self, tangents: Vec<f32>, values: Vec<f32>) -> Charts {
-        let (top, rows) = (self.top, values.len() / self.top);
+        let (top, sought, rows) = (self.top, self.sought, values.len() / self.sought);
         Charts {
             tangents: Array3::from_shape_vec((rows, top, self.geometry.width()), tangents)
                 .expect("a full array"),
-            dimensions: values.chunks(top).map(|values| self.dimension(values)).collect(),
-            singular_values: Array2::from_shape_vec((rows, top), values).expect("a full array"),
+            dimensions: values.chunks(sought).map(|values| self.dimension(values)).collect(),
+            singular_values: Array2::from_shape_fn((rows, top), |(row, index)| values[row * sought + index]),
         }
     }
 
@@ -165,30 +177,37 @@ impl Atlas<'_> {
         values.iter().filter(|&&value| value > self.threshold * values[0]).count()
     }
 
+    /// About how many multiply-adds a chart takes.
+    pub(super) fn work(&self) -> f64 {
+        let search = if self.landmarks.is_some() { 0.0 } else { self.geometry.encoder().work(self.sought) };
+        search + (256 * self.sought * self.geometry.width()) as f64
+    }
+
     pub(super) fn tile_height(&self) -> usize {
-        let searched =
-            if self.landmarks.is_some() { usize::MAX } else { self.geometry.encoder().tile_height(self.top) };
+        let searched = if self.landmarks.is_some() {
+            usize::MAX
+        } else {
+            self.geometry.encoder().tile_height(self.sought)
+        };
         searched.min(tile_height(self.top * self.geometry.width()))
     }
 
     pub(super) fn frames(&self, tile: &Prepared) -> Result<Vec<Frame>> {
         match &self.landmarks {
-            Some(landmarks) => landmarks.frames(tile, self.top),
-            None => self.geometry.encoder().frames(tile, self.top, &self.geometry.context),
+            Some(landmarks) => landmarks.frames(tile, self.sought, &self.geometry.context),
+            None => self.geometry.encoder().frames(tile, self.sought, &self.geometry.context),
         }
     }
 
-    /// The directions of some frames in the scaled columns, one frame after another, and with their signs fixed.
-    pub(super) fn expand(&self, directions: Vec<Matrix>) -> Matrix {
-        let span: &Span =
-            self.landmarks.as_ref().map_or_else(|| &self.geometry.encoder().span, |marks| &marks.span);
-        let mut scaled = span.expand(stacked(&directions, directions[0].columns()));
-        for direction in scaled.iter_rows_mut() {
-            let size = largest(direction);
-            if !direction.contains(&size) {
-                scale(direction, -1.0);
-            }
-        }
+    /// Directions of frames, in the scaled columns and with their signs fixed.
+    pub(super) fn expand<'a>(&self, directions: impl Iterator<Item = &'a [f32]> + Clone) -> Matrix {
+        let mut scaled = Matrix::default();
+        self.span().expand(stacked(directions), &mut scaled);
+        scaled.iter_rows_mut().for_each(|direction| scale(direction, leading_sign(direction)));
         scaled
+    }
+
+    fn span(&self) -> &Span {
+        self.landmarks.as_ref().map_or_else(|| &self.geometry.encoder().span, |marks| &marks.span)
     }
 }

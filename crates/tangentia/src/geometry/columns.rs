@@ -39,7 +39,7 @@ impl Atlas<'_> {
         groups: &[Vec<usize>],
         units: Units,
     ) -> Result<Charts> {
-        let (geometry, top) = (self.geometry, self.top());
+        let (geometry, top, sought) = (self.geometry, self.top(), self.sought);
         let (rows, scaler, context) = (geometry.checked(rows)?, &geometry.model.scaler, &geometry.context);
         check_groups(groups, rows.len())?;
         context.reserve(4.0 * groups.len() as f64 * (top * rows.width()) as f64)?;
@@ -56,17 +56,17 @@ impl Atlas<'_> {
                 let cell = |i: usize, j: usize| {
                     [1.0, -1.0][i % 2] * frame.values[i / 2] / size * frame.directions.row(i / 2)[j]
                 };
-                Matrix::from_fn(2 * top, frame.directions.columns(), cell)
+                Matrix::from_fn(2 * sought, frame.directions.columns(), cell)
             });
             let moves =
-                Prepared::Dense(stacked(&both_ways.collect::<Vec<_>>(), frames[0][0].directions.columns()));
+                Prepared::Dense(stacked(both_ways.collect::<Vec<_>>().iter().flat_map(Matrix::iter_rows)));
             let mean = context.run(|| {
-                Components::of(&moves, top, Precision::Fine, Random::new(0), &context.unobserved())
+                Components::of(&moves, sought, Precision::Fine, Random::new(0), &context.unobserved())
             })?;
-            values.extend(roots(&mean.variances, size * (top as f32).sqrt()));
+            values.extend(roots(&mean.variances, size * (sought as f32).sqrt()));
             let centre = mean_row(&geometry.model, &rows, &chosen);
             let stretch = (units == Units::Input).then(|| Stretch::at(scaler, Row::Dense(&centre)));
-            for direction in self.expand(vec![mean.axes.transposed()]).iter_rows_mut() {
+            for direction in self.expand(mean.axes.transposed().iter_rows().take(top)).iter_rows_mut() {
                 stretch.iter().for_each(|stretch| stretch.restore_direction(direction));
                 tangents.extend_from_slice(direction);
             }

@@ -2,12 +2,12 @@
 
 use ndarray::{Array1, Array2, Array3, ArrayView1, aview1, s};
 use serde::Serialize;
-use tangentia_compute::{Buffer, Matrix};
+use tangentia_compute::Buffer;
 
 use super::Atlas;
 use super::linear::dense;
 use super::neighborhoods::Neighborhoods;
-use super::vector::{add_scaled, dot, reject, repeated};
+use super::vector::{add_scaled, dot, reject, stacked};
 use crate::prepare::Prepared;
 use crate::{Error, Result, Rows};
 
@@ -61,7 +61,7 @@ impl Atlas<'_> {
             return Err(Error::Config(format!("a chart's reach must be above 0, and is {reach}")));
         }
         let (geometry, rows) = (self.geometry, self.geometry.checked(rows)?);
-        geometry.context.reserve(4.0 * rows.len() as f64 * (self.top().pow(2) * rows.width()) as f64)?;
+        geometry.context.reserve(4.0 * rows.len() as f64 * (self.sought.pow(2) * rows.width()) as f64)?;
         geometry.by_tiles(&rows, 1, |_, row| self.curved_chart(row, reach))
     }
 
@@ -71,7 +71,8 @@ impl Atlas<'_> {
     }
 
     pub(super) fn chart_errors_in(&self, all: &Neighborhoods) -> Result<ChartErrors> {
-        let [total, flat, curved] = self.geometry.mean_over(all, |around| {
+        let work = (2 * self.sought + 1) as f64 * self.work();
+        let [total, flat, curved] = self.geometry.mean_over(all, work, |around| {
             let differences = around.differences();
             let total: f32 = differences.iter_rows().map(|row| dot(row, row)).sum();
             if total == 0.0 {
@@ -97,20 +98,20 @@ impl Atlas<'_> {
     fn curved_chart(&self, row: &Prepared, reach: f32) -> Result<CurvedChart> {
         let (origin, frame) = (dense(row), self.frames(row)?.remove(0));
         let (size, width) = (self.dimension(&frame.values), origin.columns());
-        let tangents = self.expand(vec![frame.directions]).select(0..size);
+        let tangents = self.expand(frame.directions.iter_rows()).select(0..size);
         let mut curvature = Array3::zeros((size, size, width));
-        let mut moved = repeated(origin.row(0), 2 * size);
+        let mut moved = stacked(std::iter::repeat_n(origin.row(0), 2 * size));
         let sign = |index: usize| if index.is_multiple_of(2) { 1.0 } else { -1.0 };
         for (index, point) in moved.iter_rows_mut().enumerate() {
             add_scaled(point, sign(index) * reach, tangents.row(index / 2));
         }
         let frames = if size > 0 { self.frames(&Prepared::Dense(moved))? } else { Vec::new() };
         for (index, frame) in frames.into_iter().enumerate() {
-            let plane: Matrix = self.expand(vec![frame.directions]);
+            let plane = self.expand(frame.directions.iter_rows().take(size));
             for (j, tangent) in tangents.iter_rows().enumerate() {
                 // What the moved plane leaves of the tangent is Tⱼ - P Tⱼ.
                 let mut left = tangent.to_vec();
-                reject(&mut left, plane.iter_rows().take(size));
+                reject(&mut left, plane.iter_rows());
                 reject(&mut left, tangents.iter_rows());
                 for pair in [s![index / 2, j, ..], s![j, index / 2, ..]] {
                     curvature.slice_mut(pair).scaled_add(-sign(index) / (4.0 * reach), &aview1(&left));

@@ -6,7 +6,7 @@ use tangentia_compute::{Matrix, Random};
 use super::linear::dense;
 use super::units::Stretch;
 use super::vector::{add_scaled, fill_normal, normalise};
-use super::{Geometry, tile_height};
+use super::{Geometry, affordable, tile_height};
 use crate::network::Encoding;
 use crate::prepare::Prepared;
 use crate::{Error, Result, Rows};
@@ -21,11 +21,11 @@ impl Geometry {
         let shape = (rows.len(), encoder.dims, rows.width());
         self.context.reserve(8.0 * shape.0 as f64 * (shape.1 * shape.2) as f64)?;
         let tile = |first, tile: &Prepared| {
-            let mut cells = Vec::new();
+            let (mut cells, mut jacobian) = (Vec::new(), Matrix::default());
             for (row, reduced) in
                 (first..).zip(encoder.at(tile).jacobians(tile.rows(), encoder.dims, &self.context)?)
             {
-                let mut jacobian = encoder.span.expand(reduced);
+                encoder.span.expand(reduced, &mut jacobian);
                 Stretch::at(&self.model.scaler, rows.row(row)).restore_gradients(jacobian.iter_rows_mut());
                 cells.extend(jacobian.cells());
             }
@@ -54,9 +54,8 @@ impl Geometry {
     /// The mean of [`singular_values`](Self::singular_values) over 500 of the rows, or as few as 16 of a large model.
     pub fn spectrum<'a>(&self, rows: impl Into<Rows<'a>>, count: usize) -> Result<Vec<f32>> {
         let encoder = self.encoder();
-        let work =
-            count.clamp(1, encoder.rank()) * (encoder.dims * encoder.inputs + 16 * encoder.cells_per_row());
-        let sample = self.sampled(rows, ((1 << 32) / work as u64).clamp(16, SAMPLED_ROWS as u64) as usize)?;
+        let sample =
+            self.sampled(rows, affordable(encoder.work(count.clamp(1, encoder.rank())), SAMPLED_ROWS))?;
         Ok(self
             .singular_values(&sample, count)?
             .mean_axis(ndarray::Axis(0))

@@ -12,7 +12,7 @@ use super::linear::{Linear, Span, spread_rows};
 use super::vector::{add_scaled, scale};
 use crate::network::{Activation, Encoder, Encoding, Kind, Layer};
 use crate::prepare::Prepared;
-use crate::{Method, Model, Result};
+use crate::{Context, Method, Model, Result};
 
 /// More would bridge the layers of a Swiss roll, and fewer would follow the noise around a circle.
 const NEAR: usize = 16;
@@ -76,7 +76,7 @@ impl<'a> Landmarks<'a> {
         self.encoder.encode(self.cpu, tile, &mut Encoding::default()).clone()
     }
 
-    pub fn frames(&self, tile: &Prepared, top: usize) -> Result<Vec<Frame>> {
+    pub fn frames(&self, tile: &Prepared, top: usize, context: &Context) -> Result<Vec<Frame>> {
         let (mut decoder, around) = self.around(&self.encode(tile));
         let (mut moves, mut directions) =
             (vec![Matrix::default(); tile.rows()], Matrix::zeros(tile.rows(), self.codes.columns()));
@@ -86,7 +86,7 @@ impl<'a> Landmarks<'a> {
             }
             spread_rows(decoder.push(&directions), &mut moves, index, self.count());
         }
-        moves.into_iter().map(|moves| Frame::of(moves, top, self.cpu)).collect()
+        Frame::of_each(moves, top, context)
     }
 
     /// The decoder at these codes, and the landmarks around each.

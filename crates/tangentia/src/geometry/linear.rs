@@ -1,10 +1,10 @@
 //! An encoder's Jacobian at a tile of rows, as products with it and with its transpose.
 
 use tangentia_compute::decompose::orthonormal_columns;
-use tangentia_compute::{Buffer, Cpu, Matrix, Start};
+use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Start};
 
 use super::patches::Windows;
-use crate::network::{Batch, Encoder, Kind, Layer, Pass, Patches};
+use crate::network::{Activation, Batch, Encoder, Kind, Layer, Pass, Patches};
 use crate::prepare::Prepared;
 
 /// Orthonormal axes among the scaled columns. A layer with few units sees, or gives, only their span, so
@@ -30,12 +30,11 @@ impl Span {
         reduced
     }
 
-    /// Rows on the axes, in the scaled columns.
-    pub fn expand(&self, rows: Matrix) -> Matrix {
-        match &self.axes {
-            Some((axes, _)) => self.cpu.multiply(rows.view(), axes.view()),
-            None => rows,
-        }
+    /// Writes rows on the axes to `target`, in the scaled columns.
+    pub fn expand(&self, rows: Matrix, target: &mut Matrix) {
+        let Some((axes, _)) = &self.axes else { return *target = rows };
+        target.reshape(rows.rows(), axes.columns());
+        self.cpu.product(target.view_mut(), Start::Zero, rows.view(), axes.view());
     }
 }
 
@@ -64,6 +63,13 @@ impl Reduced {
         if let Some((axes, _)) = &span.axes {
             layers[0].tensors[0] = cpu.multiply(axes.view(), layers[0].weights().view());
         }
+        if let [first, second, ..] = &layers[..]
+            && is_dense
+            && first.kind == Kind::Dense(Activation::Linear)
+            && matches!(second.kind, Kind::Dense(_))
+        {
+            layers.splice(..2, [second.after(first)]);
+        }
         let inputs = patches.map_or(layers[0].inputs(), |patches| patches.image.size());
         Self { span, inputs, dims: encoder.dims(), layers, patches }
     }
@@ -72,6 +78,14 @@ impl Reduced {
     pub fn cells_per_row(&self) -> usize {
         let (down, across) = self.patches.map_or((1, 1), Patches::positions);
         4 * down * across * self.layers.iter().map(|layer| layer.inputs() + layer.outputs()).sum::<usize>()
+    }
+
+    /// The multiply-adds of one row's pass.
+    pub fn multiply_adds(&self) -> usize {
+        let (down, across) = self.patches.map_or((1, 1), Patches::positions);
+        let of_layer =
+            |layer: &Layer<Matrix>| layer.weights().rows() * layer.outputs().max(layer.weights().columns());
+        down * across * self.layers.iter().map(of_layer).sum::<usize>()
     }
 
     pub fn at(&self, tile: &Prepared) -> Linear<'_> {

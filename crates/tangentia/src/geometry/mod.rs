@@ -21,6 +21,7 @@ mod curvature;
 mod filters;
 mod frames;
 mod hidden;
+mod jacobi;
 mod jacobian;
 mod lanczos;
 mod landmarks;
@@ -129,7 +130,12 @@ impl Geometry {
 
 /// The rows in a tile that needs this many numbers for each.
 fn tile_height(cells_per_row: usize) -> usize {
-    ((1 << 21) / cells_per_row.max(1)).clamp(1, 48)
+    ((1 << 21) / cells_per_row.max(1)).clamp(1, 96)
+}
+
+/// How many rows, up to `most`, to take a mean over when each costs this many multiply-adds.
+fn affordable(work: f64, most: usize) -> usize {
+    ((4e10 / work) as usize).clamp(16, most)
 }
 
 /// At most `count` rising indices below `rows`, always the same, and from every part of a sorted file.

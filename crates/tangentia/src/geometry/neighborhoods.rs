@@ -7,7 +7,7 @@ use tangentia_compute::{Buffer, Matrix, Random};
 
 use super::linear::dense;
 use super::vector::{add_scaled, dot};
-use super::{Geometry, is_saturated, spread};
+use super::{Geometry, affordable, is_saturated, spread};
 use crate::graph::Exhaustive;
 use crate::network::Encoding;
 use crate::prepare::Prepared;
@@ -90,8 +90,9 @@ impl Geometry {
 
     pub(super) fn locality_in(&self, all: &Neighborhoods) -> Result<Locality> {
         let (encoder, cpu) = (self.encoder(), self.context.cpu());
+        let work = (3 * all.members[0].len() * encoder.multiply_adds()) as f64;
         let [graph_term, weighted_jacobian_norm, hidden_variance, shared, at_random] =
-            self.mean_over(all, |around| {
+            self.mean_over(all, work, |around| {
                 let (rows, count) = (around.rows(), around.members.len() - 1);
                 let codes =
                     self.model.networks.encoder().encode(cpu, &rows, &mut Encoding::default()).clone();
@@ -141,17 +142,19 @@ impl Geometry {
         self.neighborhoods_of(&rows, spread(CENTRES, rows.len()), neighbors)
     }
 
-    /// The mean of each of the measures that `measure` takes of a neighbourhood.
+    /// The mean of each of the measures that `measure` takes of a neighbourhood, in `work` multiply-adds.
     pub(super) fn mean_over<const N: usize>(
         &self,
         all: &Neighborhoods,
+        work: f64,
         measure: impl Fn(Neighborhood) -> Result<[f64; N]> + Sync,
     ) -> Result<[f64; N]> {
-        let meter = self.context.stage("neighbourhoods", all.members.len());
-        let one =
-            |members: &Vec<usize>| meter.advance(1).and_then(|()| measure(Neighborhood { all, members }));
-        let found: Vec<[f64; N]> =
-            self.context.run(|| all.members.par_iter().map(one).collect::<Result<_>>())?;
+        let chosen = spread(affordable(work, CENTRES), all.members.len());
+        let meter = self.context.stage("neighbourhoods", chosen.len());
+        let one = |&index: &usize| {
+            meter.advance(1).and_then(|()| measure(Neighborhood { all, members: &all.members[index] }))
+        };
+        let found: Vec<[f64; N]> = self.context.run(|| chosen.par_iter().map(one).collect::<Result<_>>())?;
         Ok(std::array::from_fn(|index| found.iter().map(|one| one[index]).sum::<f64>() / found.len() as f64))
     }
 

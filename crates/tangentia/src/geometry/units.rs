@@ -4,6 +4,11 @@ use super::vector::{add_scaled, dot, normalise, scale};
 use crate::Row;
 use crate::prepare::Scaler;
 
+/// Whether directions are the same in the input's units as in the scaled columns.
+pub(super) fn is_uniform(scaler: &Scaler) -> bool {
+    !scaler.steps.log && scaler.factor.iter().all(|&factor| factor == scaler.factor[0])
+}
+
 /// The scaling around one row.
 pub(super) struct Stretch<'a> {
     scaler: &'a Scaler,

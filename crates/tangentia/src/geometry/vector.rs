@@ -1,6 +1,6 @@
 //! Arithmetic on single rows.
 
-use tangentia_compute::{Buffer, Matrix, Random};
+use tangentia_compute::{Matrix, Random};
 
 use crate::network::formulas::normal;
 
@@ -22,9 +22,27 @@ pub(super) fn scale(values: &mut [f32], factor: f32) {
     values.iter_mut().for_each(|value| *value *= factor);
 }
 
-/// The largest magnitude. The bits of numbers that are not negative order as they do, and vectorise.
+/// How far the values reach below zero and above it. Plain comparisons vectorise, where `max` does not.
+fn reaches(values: &[f32]) -> [f32; 2] {
+    let ((strips, rest), mut lows, mut highs) = (values.as_chunks::<16>(), [0.0; 16], [0.0; 16]);
+    for strip in strips {
+        lows = std::array::from_fn(|lane| if lows[lane] < strip[lane] { lows[lane] } else { strip[lane] });
+        highs = std::array::from_fn(|lane| if highs[lane] > strip[lane] { highs[lane] } else { strip[lane] });
+    }
+    let low = lows.iter().chain(rest).fold(0.0, |low, &value| if low < value { low } else { value });
+    [-low, highs.iter().chain(rest).fold(0.0, |high, &value| if high > value { high } else { value })]
+}
+
+/// The largest magnitude.
 pub(super) fn largest(values: &[f32]) -> f32 {
-    f32::from_bits(values.iter().map(|value| value.abs().to_bits() as i32).fold(0, i32::max) as u32)
+    let [below, above] = reaches(values);
+    below.max(above)
+}
+
+/// The sign of the value with the largest magnitude.
+pub(super) fn leading_sign(values: &[f32]) -> f32 {
+    let [below, above] = reaches(values);
+    if below > above { -1.0 } else { 1.0 }
 }
 
 /// Brings a row to unit length, unless it is zero, and returns the length that it had.
@@ -69,16 +87,9 @@ pub(super) fn fill_normal(values: &mut [f32], random: Random) {
     }
 }
 
-/// A matrix with `rows` copies of one row.
-pub(super) fn repeated(row: &[f32], rows: usize) -> Matrix {
-    Matrix::from_fn(rows, row.len(), |_, j| row[j])
-}
-
-/// The rows of several matrices of this width, one after another.
-pub(super) fn stacked(parts: &[Matrix], width: usize) -> Matrix {
-    let mut all = Matrix::zeros(parts.iter().map(Buffer::rows).sum(), width);
-    all.iter_rows_mut()
-        .zip(parts.iter().flat_map(Matrix::iter_rows))
-        .for_each(|(row, part)| row.copy_from_slice(part));
-    all
+/// A matrix of these rows, of which there is at least one.
+pub(super) fn stacked<'a>(rows: impl Iterator<Item = &'a [f32]> + Clone) -> Matrix {
+    let mut matrix = Matrix::zeros(rows.clone().count(), rows.clone().next().map_or(0, <[f32]>::len));
+    matrix.iter_rows_mut().zip(rows).for_each(|(target, row)| target.copy_from_slice(row));
+    matrix
 }

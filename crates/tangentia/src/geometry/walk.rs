@@ -26,7 +26,7 @@ pub struct Walk {
 
 impl Default for Walk {
     fn default() -> Self {
-        Self { count: 1, steps: 5, step_size: 0.5, seed: 0 }
+        Self { count: 1, steps: 3, step_size: 0.5, seed: 0 }
     }
 }
 

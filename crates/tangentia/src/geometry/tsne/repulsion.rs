@@ -5,13 +5,13 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use tangentia_compute::{Backend, Buffer, Cpu, Formula, Input, Lane, Matrix};
 
 use super::Point;
 
 const LEAF_POINTS: usize = 32;
 /// A node stands for its points where it is smaller than this share of its distance from the leaf.
 const OPENING: f32 = 0.5;
-const LANES: usize = 8;
 
 pub(super) struct Tree {
     /// Each row with its place along a Z-order curve. The order changes little from step to step.
@@ -33,9 +33,10 @@ struct Node {
 /// The points and nodes that act on one leaf.
 #[derive(Default)]
 struct Sources {
-    x: Vec<f32>,
-    y: Vec<f32>,
-    mass: Vec<f32>,
+    /// Their x, y and mass, as they are gathered and as a formula takes them.
+    lists: [Vec<f32>; 3],
+    rows: [Matrix; 3],
+    kernels: Matrix,
 }
 
 impl Tree {
@@ -60,7 +61,7 @@ impl Tree {
         let leaves: Vec<&Node> = self.nodes.iter().filter(|node| node.points.len() <= LEAF_POINTS).collect();
         let sums = |sources: &mut Sources, leaf: &&Node| {
             self.gather(leaf, sources);
-            self.points[leaf.points.clone()].iter().map(|&point| sources.act_on(point)).collect::<Vec<_>>()
+            sources.act_on(&self.points[leaf.points.clone()])
         };
         let sums: Vec<_> = leaves.par_iter().with_min_len(16).map_init(Sources::default, sums).collect();
         // Each point has counted itself.
@@ -96,7 +97,7 @@ impl Tree {
     }
 
     fn gather(&self, leaf: &Node, sources: &mut Sources) {
-        [&mut sources.x, &mut sources.y, &mut sources.mass].into_iter().for_each(Vec::clear);
+        sources.lists.iter_mut().for_each(Vec::clear);
         let ([low, high], mut index) = (leaf.bounds, 0);
         while let Some(node) = self.nodes.get(index) {
             let gap =
@@ -108,41 +109,49 @@ impl Tree {
             {
                 sources.push(node.centre, node.points.len() as f32);
             } else if node.points.len() <= LEAF_POINTS {
-                self.points[node.points.clone()].iter().for_each(|&point| sources.push(point, 1.0));
+                let (points, [x, y, mass]) = (&self.points[node.points.clone()], &mut sources.lists);
+                x.extend(points.iter().map(|point| point[0]));
+                y.extend(points.iter().map(|point| point[1]));
+                mass.resize(x.len(), 1.0);
             } else {
                 index += 1;
                 continue;
             }
             index = node.next;
         }
-        while !sources.mass.len().is_multiple_of(LANES) {
-            sources.push([0.0; 2], 0.0);
-        }
     }
 }
 
 impl Sources {
     fn push(&mut self, [x, y]: Point, mass: f32) {
-        self.x.push(x);
-        self.y.push(y);
-        self.mass.push(mass);
+        self.lists.iter_mut().zip([x, y, mass]).for_each(|(list, value)| list.push(value));
     }
 
-    /// The force before it is divided by Z, and the point's share of Z.
-    fn act_on(&self, [x, y]: Point) -> [f32; 3] {
-        let [xs, ys, masses] = [&self.x, &self.y, &self.mass].map(|values| values.as_chunks::<LANES>().0);
-        let mut sums = [[0.0f32; LANES]; 3];
-        for ((xs, ys), masses) in xs.iter().zip(ys).zip(masses) {
-            for lane in 0..LANES {
-                let (dx, dy) = (x - xs[lane], y - ys[lane]);
-                let kernel = 1.0 / (1.0 + dx * dx + dy * dy);
-                let weight = masses[lane] * kernel;
-                sums[0][lane] += weight * kernel * dx;
-                sums[1][lane] += weight * kernel * dy;
-                sums[2][lane] += weight;
-            }
+    /// For each point, the force before it is divided by Z, and the point's share of Z.
+    fn act_on(&mut self, points: &[Point]) -> Vec<[f32; 3]> {
+        for (row, list) in self.rows.iter_mut().zip(&self.lists) {
+            row.reshape(1, list.len());
+            row.row_mut(0).copy_from_slice(list);
         }
-        sums.map(|lanes| lanes.iter().sum())
+        self.kernels.reshape(points.len(), self.lists[0].len());
+        let (places, mut sums) =
+            (Matrix::from_fn(points.len(), 2, |i, j| points[i][j]), Matrix::zeros(points.len(), 3));
+        let [x, y, mass] = self.rows.each_ref().map(Input::PerColumn);
+        let inputs = [Input::PerRow(places.view(), 0), Input::PerRow(places.view(), 1), x, y, mass];
+        Cpu::default().reduce(Repel, inputs, [self.kernels.view_mut()], Some(sums.view_mut()));
+        sums.iter_rows().map(|sums| [sums[0], sums[1], sums[2]]).collect()
+    }
+}
+
+struct Repel;
+
+impl Formula<5, 1, 3> for Repel {
+    #[inline(always)]
+    fn apply<L: Lane>([x, y, source_x, source_y, mass]: [L; 5]) -> ([L; 1], [L; 3]) {
+        let (dx, dy) = (x - source_x, y - source_y);
+        let kernel = dx.mul_add(dx, dy.mul_add(dy, x.constant(1.0))).recip();
+        let weight = mass * kernel;
+        ([kernel], [weight * kernel * dx, weight * kernel * dy, weight])
     }
 }
 
@@ -171,7 +180,7 @@ mod tests {
             let place = |row| [0, 1].map(|axis| size * Random::new(1).child(row).signed(axis).powi(3));
             let (places, mut all): (Vec<Point>, _) = ((0..2000).map(place).collect(), Sources::default());
             places.iter().for_each(|&place| all.push(place, 1.0));
-            let exact: Vec<_> = places.iter().map(|&place| all.act_on(place)).collect();
+            let exact = all.act_on(&places);
             let total: f32 = exact.iter().map(|sums| sums[2] - 1.0).sum();
             let (mut error, mut squares) = (0.0, 0.0);
             for (found, exact) in Tree::new(2000).repulsion(&places).iter().zip(exact) {
