@@ -7,6 +7,7 @@ mod batch;
 mod cells;
 mod codes;
 mod columns;
+mod describe;
 mod formats;
 mod graph;
 mod input;
@@ -20,12 +21,13 @@ mod summary;
 mod write;
 
 pub use codes::stream_codes;
+pub use describe::describe;
 pub use formats::Format;
 pub use graph::read_graph;
 pub use options::{Decimal, ImageOrder, ImageSize, Missing, ReadOptions, TotalRow};
 pub use read::{Block, Table, TextColumn, read, stream};
 pub use summary::{ColumnRole, FileSummary, ReadSummary, Role};
-pub use write::{Writer, write_graph};
+pub use write::{NpzWriter, Writer, write_graph};
 
 /// Returns [`tangentia::Error::Data`] with a formatted message.
 macro_rules! refuse {

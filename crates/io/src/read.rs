@@ -27,6 +27,8 @@ pub struct Table {
     pub labels: Option<Vec<Option<String>>>,
     /// The id, then the carried columns.
     pub carried: Vec<TextColumn>,
+    /// Whether the first of those is an id.
+    pub has_id: bool,
     /// What was read and how.
     pub summary: ReadSummary,
 }
@@ -106,7 +108,7 @@ pub fn read(
         summary.note(note);
         summary.warnings.extend(twins("the list of labels", classes));
     }
-    Ok(Table { data: Dataset { rows, schema }, labels, carried, summary })
+    Ok(Table { data: Dataset { rows, schema }, labels, carried, has_id, summary })
 }
 
 /// Reads `paths` for the model of schema `expected`, and hands each block to `visit`.

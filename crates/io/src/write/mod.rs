@@ -4,6 +4,7 @@ mod delimited;
 mod graph;
 mod images;
 mod npy;
+mod npz;
 mod parquet;
 mod xlsx;
 
@@ -14,6 +15,7 @@ use tangentia::{Error, OutputFile, Result, Schema};
 
 pub(crate) use self::delimited::push_text;
 pub use self::graph::write_graph;
+pub use self::npz::NpzWriter;
 use crate::TextColumn;
 
 /// Writes rows block by block. Nothing appears under the path before [`finish`](Self::finish), and nothing

@@ -11,6 +11,16 @@ use crate::TextColumn;
 /// Room for any shape, so that the header can be written again once the rows are counted.
 const HEADER_BYTES: usize = 128;
 
+/// What comes before the values of an array in C order. `kind` is NumPy's name for their type, such as `f4`.
+pub(super) fn header(kind: &str, shape: &[usize]) -> Vec<u8> {
+    let (order, length) = (if cfg!(target_endian = "big") { '>' } else { '<' }, HEADER_BYTES - 10);
+    let sizes = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+    let end = if shape.len() == 1 { "," } else { "" };
+    let text = format!("{{'descr': '{order}{kind}', 'fortran_order': False, 'shape': ({sizes}{end}), }}");
+    let text = format!("{text:<0$}\n", length - 1);
+    [&b"\x93NUMPY\x01\x00"[..], &[length as u8, 0], text.as_bytes()].concat()
+}
+
 pub struct Npy {
     path: PathBuf,
     file: OutputFile,
@@ -24,11 +34,7 @@ impl Npy {
     }
 
     fn write_header(&mut self) -> Result<()> {
-        let (rows, width, length) = (self.values / self.width, self.width, HEADER_BYTES - 10);
-        let order = if cfg!(target_endian = "big") { '>' } else { '<' };
-        let text = format!("{{'descr': '{order}f4', 'fortran_order': False, 'shape': ({rows}, {width}), }}");
-        let text = format!("{text:<0$}\n", length - 1);
-        let header = [&b"\x93NUMPY\x01\x00"[..], &[length as u8, 0], text.as_bytes()].concat();
+        let header = header("f4", &[self.values / self.width, self.width]);
         self.file
             .as_file()
             .rewind()
