@@ -133,7 +133,7 @@ pub(crate) fn class_centres<'a>(points: &[Point], classes: &'a Classes) -> Vec<(
         let reach = |&row: &usize| {
             let mut distances: Vec<f32> = own.iter().map(|&other| distance(row, other)).collect();
             distances.sort_by(f32::total_cmp);
-            (distances[own.len() / 10] * distances[own.len() / 2], distances[own.len() / 3], row)
+            (distances[own.len() / 5] * distances[3 * own.len() / 5], distances[own.len() / 3], row)
         };
         let (_, reach, row) = own.iter().map(reach).min_by(|a, b| a.0.total_cmp(&b.0))?;
         let near: Vec<_> = everywhere.iter().filter(|&&other| distance(row, other) <= reach).collect();

@@ -42,11 +42,10 @@ pub(crate) struct Arguments {
 
 pub(super) fn run(arguments: Arguments, context: &Context, terminal: &Terminal) -> Result<()> {
     let Arguments { model, output, data, by, .. } = &arguments;
-    let sink = output.as_deref().map(|output| {
+    if let Some(output) = output {
         terminal.check_output(output)?;
-        check_output(output, data.files().chain([model.as_path()]))
-    });
-    sink.transpose()?;
+        check_output(output, data.files().chain([model.as_path()]))?;
+    }
     let model = Model::load(model)?;
     let geometry = Geometry::new(&model, context)?;
     let started = Instant::now();

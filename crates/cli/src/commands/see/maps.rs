@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tangentia::Result;
 use tangentia::geometry::tsne;
 use tangentia::ndarray::Array2;
+use tangentia::{Error, Result};
 use tangentia_io::ReadOptions;
 use tangentia_plot::{Coloring, Figure, Scatter};
 
@@ -86,6 +86,9 @@ impl Draw for TsneOptions {
     }
 
     fn draw(&self, job: &mut Job) -> Result<Figure> {
+        if self.layout.as_ref().is_some_and(|path| path.as_os_str() == "-") {
+            return Err(Error::Config("--layout needs a file, such as layout.csv".into()));
+        }
         let writer = self
             .layout
             .as_deref()

@@ -134,20 +134,10 @@ fn html(subject: &Subject, color_by: Option<&str>, title: Option<String>) -> Res
 
 /// All that the model and the carried columns say about the rows, with `first` first.
 fn colorings(subject: &Subject, first: Option<&str>) -> Result<Vec<Coloring>> {
-    let Subject { model, table, .. } = subject;
-    let keywords = [
-        ("label", table.labels.is_some()),
-        ("cluster", model.clusters().is_some()),
-        ("predicted", model.classes().is_some()),
-        ("novelty", model.has_novelty()),
-    ];
+    let table = subject.table;
     let carried = table.carried.iter().skip(table.has_id.into()).map(|column| column.name.as_str());
     let mut colorings: Vec<Coloring> = Vec::new();
-    for name in first
-        .into_iter()
-        .chain(keywords.into_iter().filter(|keyword| keyword.1).map(|keyword| keyword.0))
-        .chain(carried)
-    {
+    for name in first.into_iter().chain(subject.keywords()).chain(carried) {
         let coloring = subject.coloring(name)?;
         if colorings.iter().all(|other| other.title != coloring.title) {
             colorings.push(coloring);

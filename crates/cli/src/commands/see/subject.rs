@@ -6,7 +6,7 @@ use tangentia_io::Table;
 use tangentia_plot::{Classes, Coloring, Picture, Shades};
 
 /// What rows can be grouped or coloured by, besides their columns.
-pub(super) const KEYWORDS: [&str; 4] = ["label", "cluster", "novelty", "predicted"];
+pub(super) const KEYWORDS: [&str; 4] = ["label", "cluster", "predicted", "novelty"];
 /// A column with less than this share of the first one's weight leads nothing.
 const LEADING_SHARE: f32 = 0.05;
 
@@ -84,13 +84,25 @@ impl<'a> Subject<'a> {
     }
 
     pub fn label_title(&self) -> &str {
-        self.schema().layout.labels.as_deref().unwrap_or("label")
+        self.schema().layout.labels.as_deref().filter(|name| !KEYWORDS.contains(name)).unwrap_or("label")
     }
 
     /// By label, or else by cluster, if there is either.
     pub fn usual_coloring(&self) -> Result<Option<Coloring>> {
-        let names = [("label", self.table.labels.is_some()), ("cluster", self.model.clusters().is_some())];
-        names.into_iter().find(|name| name.1).map(|(name, _)| self.coloring(name)).transpose()
+        let usual = self.keywords().into_iter().find(|name| ["label", "cluster"].contains(name));
+        usual.map(|name| self.coloring(name)).transpose()
+    }
+
+    /// The keywords that this model and these rows have.
+    pub fn keywords(&self) -> Vec<&'static str> {
+        let Self { model, table, .. } = self;
+        let has = [
+            table.labels.is_some(),
+            model.clusters().is_some(),
+            model.classes().is_some(),
+            model.has_novelty(),
+        ];
+        KEYWORDS.into_iter().zip(has).filter_map(|(name, has)| has.then_some(name)).collect()
     }
 
     /// By a carried column, one of the keywords or a feature, in that order.
@@ -109,7 +121,7 @@ impl<'a> Subject<'a> {
         if let Some(column) = self.table.carried.iter().find(|column| column.name == name) {
             return Ok(carried(column));
         }
-        match (name, find_feature(self.schema(), name)) {
+        match (name, find_feature(self.schema(), name).filter(|_| !self.keywords().contains(&name))) {
             ("label", _) if self.table.labels.is_some() => {
                 Ok(Coloring::of_text(self.label_title(), (0..self.rows().len()).map(|row| self.label(row))))
             }
