@@ -7,9 +7,9 @@ use tangentia_compute::Matrix;
 
 use super::frames::Frame;
 use super::landmarks::Landmarks;
-use super::linear::Span;
+use super::span::Span;
 use super::units::{Stretch, is_uniform};
-use super::vector::{leading_sign, scale, stacked};
+use super::vector::{dot, leading_sign, scale, stacked};
 use super::{Geometry, tile_height};
 use crate::prepare::Prepared;
 use crate::{Error, Result, Rows};
@@ -124,7 +124,8 @@ impl Atlas<'_> {
 
     /// The chart at each row.
     pub fn charts<'a>(&self, rows: impl Into<Rows<'a>>, units: Units) -> Result<Charts> {
-        let (Geometry { model, context, .. }, rows) = (self.geometry, self.geometry.checked(rows)?);
+        let (Geometry { model, context, .. }, rows) =
+            (self.geometry, self.geometry.model.checked(rows.into())?);
         let (top, sought, width, height) = (self.top, self.sought, rows.width(), self.tile_height());
         context.reserve(4.0 * rows.len() as f64 * (top * width) as f64)?;
         let (mut tangents, mut values) =
@@ -132,7 +133,12 @@ impl Atlas<'_> {
         let is_stretched = units == Units::Input && !is_uniform(&model.scaler);
         let tile = |scaled: &mut Matrix, (tile, (tangents, values)): (usize, (&mut [f32], &mut [f32]))| {
             let rows = rows.slice(tile * height..tile * height + values.len() / sought);
-            let frames = self.frames(&self.geometry.prepare(&rows))?;
+            let prepared = self.geometry.prepare(&rows);
+            // Saturating layers would hide an overflow.
+            if (0..rows.len()).any(|row| !dot(prepared.stored(row), prepared.stored(row)).is_finite()) {
+                return Err(Error::too_large());
+            }
+            let frames = self.frames(&prepared)?;
             values.iter_mut().zip(frames.iter().flat_map(|frame| &frame.values)).for_each(|(a, b)| *a = *b);
             for (frames, tangents) in
                 frames.chunks(EXPANDED_ROWS).zip(tangents.chunks_mut(EXPANDED_ROWS * top * width))
@@ -151,7 +157,9 @@ impl Atlas<'_> {
             context.check()
         };
         let tiles = tangents.par_chunks_mut(height * top * width).zip(values.par_chunks_mut(height * sought));
-        context.run(|| tiles.enumerate().try_for_each_init(Matrix::default, tile))?;
+        let outcome = context.run(|| tiles.enumerate().try_for_each_init(Matrix::default, tile));
+        // `embed` knows which cell is at fault.
+        outcome.or_else(|error| self.geometry.checked(&rows).and(Err(error)))?;
         Ok(self.assemble(tangents, values))
     }
 

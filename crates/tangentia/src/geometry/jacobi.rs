@@ -54,7 +54,11 @@ fn sweep(cells: &mut [Lanes], squares: &mut [Lanes]) -> bool {
     let (mut pairs, mut turns) = (Vec::new(), Vec::new());
     for round in 0..size {
         pairs.clear();
-        pairs.extend((0..size).map(|a| (a, (size + round - a) % size)).filter(|(a, b)| a < b));
+        pairs.extend(
+            (0..size)
+                .map(|a| (a, if a <= round { round - a } else { size + round - a }))
+                .filter(|(a, b)| a < b),
+        );
         turns.clear();
         turns.extend(pairs.iter().map(|&(a, b)| {
             let [of_a, of_b] = squares.get_disjoint_mut([a, b]).expect("a pair has two rows");

@@ -8,7 +8,8 @@
 use tangentia_compute::{Buffer, Cpu, Matrix};
 
 use super::frames::Frame;
-use super::linear::{Linear, Span, spread_rows};
+use super::linear::{Linear, spread_rows};
+use super::span::Span;
 use super::vector::{add_scaled, scale};
 use crate::network::{Activation, Encoder, Encoding, Kind, Layer};
 use crate::prepare::Prepared;
@@ -56,7 +57,7 @@ impl<'a> Landmarks<'a> {
             return None;
         }
         let is_linear = last.kind == Kind::Dense(Activation::Linear);
-        let span = Span::of(is_linear.then(|| last.weights().transposed()).as_ref(), cpu);
+        let span = Span::of(is_linear.then(|| last.weights().clone()), cpu);
         let last =
             last.map(
                 |tensor| {

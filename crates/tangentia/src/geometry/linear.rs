@@ -1,42 +1,11 @@
 //! An encoder's Jacobian at a tile of rows, as products with it and with its transpose.
 
-use tangentia_compute::decompose::orthonormal_columns;
-use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Start};
+use tangentia_compute::{Buffer, Cpu, Matrix};
 
 use super::patches::Windows;
+use super::span::Span;
 use crate::network::{Activation, Batch, Encoder, Kind, Layer, Pass, Patches};
 use crate::prepare::Prepared;
-
-/// Orthonormal axes among the scaled columns. A layer with few units sees, or gives, only their span, so
-/// working in it is exact.
-pub(super) struct Span {
-    cpu: Cpu,
-    /// The axes as rows, and as columns. `None` where the axes are the columns themselves.
-    axes: Option<(Matrix, Matrix)>,
-}
-
-impl Span {
-    /// The span of the columns of `vectors`, where there are fewer of them than rows.
-    pub fn of(vectors: Option<&Matrix>, cpu: Cpu) -> Self {
-        let axes = vectors.filter(|vectors| vectors.columns() < vectors.rows()).and_then(orthonormal_columns);
-        Self { cpu, axes: axes.map(|axes| (axes.transposed(), axes)) }
-    }
-
-    /// Scaled rows, on the axes.
-    pub fn reduce(&self, rows: &Prepared) -> Matrix {
-        let Some((_, axes)) = &self.axes else { return dense(rows) };
-        let mut reduced = Matrix::zeros(rows.rows(), axes.columns());
-        rows.product(self.cpu, &mut reduced, Start::Zero, axes);
-        reduced
-    }
-
-    /// Writes rows on the axes to `target`, in the scaled columns.
-    pub fn expand(&self, rows: Matrix, target: &mut Matrix) {
-        let Some((axes, _)) = &self.axes else { return *target = rows };
-        target.reshape(rows.rows(), axes.columns());
-        self.cpu.product(target.view_mut(), Start::Zero, rows.view(), axes.view());
-    }
-}
 
 pub(super) fn dense(rows: &Prepared) -> Matrix {
     match rows {
@@ -59,8 +28,8 @@ impl Reduced {
     pub fn new(encoder: Encoder, cpu: Cpu) -> Self {
         let (mut layers, patches) = (encoder.layers.to_vec(), encoder.patches);
         let is_dense = patches.is_none() && matches!(layers[0].kind, Kind::Dense(_));
-        let span = Span::of(is_dense.then(|| layers[0].weights()), cpu);
-        if let Some((axes, _)) = &span.axes {
+        let span = Span::of(is_dense.then(|| layers[0].weights().transposed()), cpu);
+        if let Some(axes) = span.axes() {
             layers[0].tensors[0] = cpu.multiply(axes.view(), layers[0].weights().view());
         }
         if let [first, second, ..] = &layers[..]

@@ -29,6 +29,7 @@ mod linear;
 mod measures;
 mod neighborhoods;
 mod patches;
+mod span;
 mod tsne;
 mod units;
 mod vector;
@@ -130,7 +131,7 @@ impl Geometry {
 
 /// The rows in a tile that needs this many numbers for each.
 fn tile_height(cells_per_row: usize) -> usize {
-    ((1 << 21) / cells_per_row.max(1)).clamp(1, 96)
+    ((1 << 21) / cells_per_row.max(1)).clamp(1, 48)
 }
 
 /// How many rows, up to `most`, to take a mean over when each costs this many multiply-adds.

@@ -164,5 +164,11 @@ fn what_a_model_lacks_is_named() {
     assert!(refusal(pca.atlas(&reconstruction).map(drop)).contains("--from encoder"));
     assert!(refusal(pca.saturation(rows.view())).contains("no sigmoid"));
     assert!(refusal(pca.jacobians(rows.slice(s![.., ..7]))).contains("takes 8 columns"));
+    let mut faulty = rows.clone();
+    faulty[[55, 2]] = f32::INFINITY;
+    assert!(
+        refusal(pca.atlas(&top(1)).unwrap().charts(faulty.view(), Units::Input))
+            .contains("row 56: column c3")
+    );
     assert!(refusal(pca.locality(rows.view(), 60)).contains("among 60 rows"));
 }

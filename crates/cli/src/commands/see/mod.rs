@@ -85,7 +85,7 @@ fn read(data: &Data, model: &Model, wanted: Option<&str>, context: &Context) -> 
 
 /// How many rows to compute at a time: two tiles for each thread, or fewer where the results are very wide.
 fn rows_at_once(cells_per_row: usize, context: &Context) -> usize {
-    context.threads() * ((1 << 22) / cells_per_row).clamp(1, 192)
+    context.threads() * ((1 << 22) / cells_per_row).clamp(1, 96)
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {
