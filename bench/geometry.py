@@ -164,6 +164,9 @@ def main(split: Split, has_large_tsne: bool) -> None:
     tangentia("fit", train, "-o", AUTO)
     tangentia("fit", test, "--method", "cae", "--dims", 1000, "--epochs", 8, "-o", CAE)
 
+    header = ["Manifold", "Encoder", "Plain reconstruction", "With landmarks", "Right local dimension"]
+    print_table(header, [find_manifold(*known) for known in known_manifolds(2000)])
+
     header = [
         "Tangents",
         "PyTorch",
