@@ -97,7 +97,7 @@ fn words_come_from_a_vocabulary_that_the_model_never_saw() {
     let folder = Folder::new();
     let line = |row: usize| format!("{} 1:1 {}:{} 4:1\n", row % 2, 2 + row % 2, 1 + row % 5);
     folder.write("text.svm", &(0..40).map(line).collect::<String>());
-    folder.write("words.txt", "the\noil\nwheat\nand\n");
+    folder.write("words.txt", "the\noil \nwheat \nand\n");
     folder.ok("fit text.svm --method cae --dims 3 --epochs 5 -o text.model");
     let lines = folder.table("explain text.model text.svm --column-names words.txt --local-coordinates");
     assert_eq!(lines[0][..2], ["local_coordinates", "tangent_1"]);

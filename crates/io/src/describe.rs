@@ -2,7 +2,7 @@
 
 use tangentia::{Context, Result, Schema};
 
-use crate::columns::names::read_file;
+use crate::columns::names::{make_unique, read_file};
 use crate::columns::{apply_image_options, pixel_range};
 use crate::source::Job;
 use crate::{Format, ReadOptions, ReadSummary, Role, Table};
@@ -26,6 +26,7 @@ pub fn describe(
             seen.iter().any(|name| name.strip_prefix('c').is_none_or(|rest| rest.parse::<usize>().is_err()));
         schema.names =
             listed.into_iter().chain(is_named.then_some(seen)).find(|names| names.len() == schema.width);
+        schema.names.as_deref_mut().and_then(make_unique);
     }
     if schema.image.is_none() && options.image_shape.is_some() {
         let format = table.map_or(Format::Npy, |table| table.summary.files[0].format);

@@ -57,6 +57,9 @@ pub fn read_file(path: &Path, job: Job) -> Result<Vec<String>> {
     let mut names =
         Input::open(path, job.context).and_then(|input| input.lines(job.options)).map_err(within(path))?;
     while names.pop_if(|name| name.trim().is_empty()).is_some() {}
+    if names.is_empty() {
+        refuse!("--column-names {} is empty; give one name a line", path.display());
+    }
     Ok(match &names[..] {
         [only] => only.split([',', ';', '\t']).map(|name| name.trim().trim_matches('"').to_owned()).collect(),
         _ => names,
