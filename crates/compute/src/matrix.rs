@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::Buffer;
 
@@ -147,5 +148,21 @@ impl<T: Pod + PartialEq> PartialEq for Matrix<T> {
 impl<T> std::fmt::Debug for Matrix<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "Matrix({} x {})", self.rows, self.columns)
+    }
+}
+
+impl Serialize for Matrix {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.columns, self.iter_rows().collect::<Vec<_>>()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Matrix {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (columns, rows) = <(usize, Vec<Vec<f32>>)>::deserialize(deserializer)?;
+        if rows.iter().any(|row| row.len() != columns) {
+            return Err(de::Error::custom("the rows of a matrix differ in length"));
+        }
+        Ok(Self::from_fn(rows.len(), columns, |i, j| rows[i][j]))
     }
 }

@@ -1,9 +1,10 @@
 //! Compressed sparse rows.
 
 use crate::Matrix;
+use serde::{Deserialize, Serialize};
 
 /// A sparse matrix, built row by row.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SparseMatrix {
     width: usize,
     offsets: Vec<usize>,

@@ -3,11 +3,12 @@
 use std::ops::AddAssign;
 
 use bytemuck::Pod;
+use serde::{Deserialize, Serialize};
 
 use crate::{Buffer, Matrix, View, ViewMut};
 
 /// Where the windows lie in an image that is stored as one row. Pixels outside the image are zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Windows {
     /// The image's height, width and channels.
     pub shape: [usize; 3],

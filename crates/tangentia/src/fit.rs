@@ -42,6 +42,7 @@ pub fn fit_source(
             guidance,
             config,
             context,
+            Ledger::default(),
         )
     })
 }
@@ -52,6 +53,7 @@ pub(crate) fn fit_prepared(
     guidance: Guidance,
     config: &Config,
     context: &Context,
+    mut ledger: Ledger,
 ) -> Result<Model> {
     cluster::check(config.clusters, training.rows())?;
     let classes =
@@ -60,7 +62,6 @@ pub(crate) fn fit_prepared(
         .graph
         .map(|weights| crate::graph::given(weights, training.rows()).map(Arc::new))
         .transpose()?;
-    let mut ledger = Ledger::default();
     if let Some((path, interval)) = context.checkpoint() {
         if !config.takes_steps() {
             return Err(Error::Config(format!(
@@ -75,12 +76,14 @@ pub(crate) fn fit_prepared(
         Job { training, config, own_graph: own_graph.as_ref(), random: Random::new(config.seed), context };
     let mut networks = methods::learn(job, &mut ledger)?;
     let (mut codes, mut affinity) = (Prepared::default(), None);
-    if config.clusters.is_some() || classes.as_ref().is_some_and(|classes| classes.are_spread(config)) {
+    let clusters = config.clusters.filter(|_| networks.clusters.is_none());
+    if clusters.is_some() || classes.as_ref().is_some_and(|classes| classes.are_spread(config)) {
         codes = Prepared::Dense(training.project(networks.inner_encoder(), context)?);
         affinity = Some(methods::affinity(job, &codes)?);
     }
-    if let Some((clusters, affinity)) = config.clusters.zip(affinity.as_ref()) {
-        networks.clusters = Some(cluster::learn(job, clusters, codes.dense(), affinity, &mut ledger)?);
+    if let Some((clusters, affinity)) = clusters.zip(affinity.as_ref()) {
+        networks.clusters =
+            Some(cluster::learn(job, codes.dense(), &cluster::find(job, clusters, affinity)?, &mut ledger)?);
     }
     networks.classifier = classes
         .map(|classes| classify::learn(job, classes, &networks, affinity.as_ref(), &mut ledger))

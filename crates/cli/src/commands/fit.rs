@@ -6,7 +6,8 @@ use clap::{ArgMatches, Args};
 use tangentia::{Context, Error, Guidance, Method, Output, Result};
 use tangentia_io::Writer;
 
-use super::learning::Learning;
+use super::learning::{Learning, report, save};
+use super::see::{check_report, write_report};
 use crate::paths::in_files;
 use crate::terminal::{Summary, Terminal};
 
@@ -27,6 +28,9 @@ pub(crate) struct Arguments {
     /// For gnmf: write the graph-regularised codes of the training rows
     #[arg(long, value_name = "OUT")]
     training_codes: Option<PathBuf>,
+    /// Also write the report on the training rows
+    #[arg(long = "report", value_name = "X.html")]
+    page: Option<PathBuf>,
     #[command(flatten)]
     learning: Learning,
 }
@@ -37,7 +41,8 @@ pub(super) fn run(
     context: &Context,
     terminal: &Terminal,
 ) -> Result<()> {
-    let Arguments { graph, graph_key, checkpoint, checkpoint_every, training_codes, learning } = arguments;
+    let Arguments { graph, graph_key, checkpoint, checkpoint_every, training_codes, page, learning } =
+        arguments;
     let config = learning.config(matches)?;
     config.validate_with(graph.is_some())?;
     if training_codes.is_some() && config.method != Method::Gnmf {
@@ -45,7 +50,8 @@ pub(super) fn run(
             "--training-codes needs --method gnmf; for other methods `embed` gives the same codes".into(),
         ));
     }
-    let file = learning.open(&[&graph], &[&checkpoint, &training_codes])?;
+    let file = learning.open(&[&graph], &[&checkpoint, &training_codes, &page])?;
+    page.as_deref().map_or(Ok(()), check_report)?;
     training_codes.iter().try_for_each(|path| Writer::create(path, Vec::new(), None).map(drop))?;
     let context = &match &checkpoint {
         Some(path) => context.clone().with_checkpoint(path, Duration::from_secs(checkpoint_every)),
@@ -58,7 +64,7 @@ pub(super) fn run(
     let guidance = Guidance { labels: table.labels.as_deref(), graph: graph.as_ref() };
     let model = tangentia::fit_source(&table.data, guidance, &config, context)
         .map_err(in_files(&learning.data.paths, 0))?;
-    let bytes = learning.save(&model, file, context)?;
+    let bytes = save(&model.to_bytes(), file, &learning.output, context)?;
 
     if let Some((path, codes)) =
         training_codes.zip(model.report().and_then(|report| report.training_codes.as_ref()))
@@ -75,5 +81,12 @@ pub(super) fn run(
             if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(Error::io(path)(error)) }
         })?;
     }
-    learning.report(&model, bytes, Summary::default().input(&table.summary), terminal)
+    let mut summary = Summary::default().input(&table.summary);
+    if let Some(path) = &page {
+        write_report(&model, &table, path, context)?;
+        summary = summary
+            .value("report", &path.to_string_lossy())
+            .text(format_args!("report     {}", path.display()));
+    }
+    report(&model, bytes, &learning.output, summary, terminal)
 }

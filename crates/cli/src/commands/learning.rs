@@ -1,4 +1,4 @@
-//! What `fit` and `tune` share: their options, and writing the model.
+//! What the commands that learn share: their options, and writing the model.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -74,19 +74,25 @@ impl Learning {
         }
         OutputFile::create(&self.output)
     }
+}
 
-    /// Writes the model, and returns its size.
-    pub fn save(&self, model: &Model, mut file: OutputFile, context: &Context) -> Result<usize> {
-        let bytes = model.to_bytes();
-        file.write_all(&bytes).map_err(Error::io(&self.output))?;
-        context.check()?;
-        file.commit().map(|()| bytes.len())
-    }
+/// Writes a whole file unless the job was cancelled, and returns its size.
+pub(super) fn save(bytes: &[u8], mut file: OutputFile, path: &Path, context: &Context) -> Result<usize> {
+    file.write_all(bytes).map_err(Error::io(path))?;
+    context.check()?;
+    file.commit().map(|()| bytes.len())
+}
 
-    pub fn report(&self, model: &Model, bytes: usize, summary: Summary, terminal: &Terminal) -> Result<()> {
-        let report = model.report().cloned().unwrap_or_default();
-        let summary =
-            summary.whole(&model.summary()).whole(&report).warnings(&report.warnings).value("bytes", &bytes);
-        terminal.wrote(summary, format_args!("{} kB", bytes.div_ceil(1000)), &self.output)
-    }
+/// Ends a command that wrote a model.
+pub(super) fn report(
+    model: &Model,
+    bytes: usize,
+    path: &Path,
+    summary: Summary,
+    terminal: &Terminal,
+) -> Result<()> {
+    let report = model.report().cloned().unwrap_or_default();
+    let summary =
+        summary.whole(&model.summary()).whole(&report).warnings(&report.warnings).value("bytes", &bytes);
+    terminal.wrote(summary, format_args!("{} kB", bytes.div_ceil(1000)), path)
 }

@@ -3,6 +3,7 @@
 mod decode;
 mod embed;
 mod evaluate;
+mod export;
 mod fit;
 mod graph;
 mod inspect;
@@ -12,6 +13,7 @@ mod reconstruct;
 mod rows_out;
 mod see;
 mod tune;
+mod update;
 
 use std::path::{Path, PathBuf};
 
@@ -26,7 +28,7 @@ pub(crate) enum Command {
     /// Learn a model from data
     #[command(after_help = "Example:\n  tangentia fit data.csv -o data.model")]
     Fit(Box<fit::Arguments>),
-    /// Apply a model: each row's code, or its place on the map
+    /// Apply a model: each row's code, place on the map, cluster, label or novelty
     #[command(after_help = "Example:\n  tangentia embed data.model new.csv --with code,map -o codes.csv")]
     Embed(embed::Arguments),
     /// Turn codes, or places on the map, back into rows
@@ -50,6 +52,12 @@ pub(crate) enum Command {
         after_help = "Example:\n  tangentia tune data.csv --method gae --search graph-weight=0.1..100 -o best.model"
     )]
     Tune(Box<tune::Arguments>),
+    /// Learn from new rows, while the old ones stay in place
+    #[command(after_help = "Example:\n  tangentia update data.model more.csv -o newer.model")]
+    Update(update::Arguments),
+    /// Write a model as an ONNX file
+    #[command(after_help = "Example:\n  tangentia export data.model --with code,map -o data.onnx")]
+    Export(export::Arguments),
     /// Show what a model holds, or how a data file is read
     #[command(
         after_help = "Examples:\n  tangentia inspect data.csv\n  tangentia inspect data.model --print-config > fit.toml"
@@ -68,6 +76,8 @@ impl Command {
             Self::See(command) => command.run(context, terminal),
             Self::Graph(arguments) => graph::run(arguments, context, terminal),
             Self::Tune(arguments) => tune::run(*arguments, matches, context, terminal),
+            Self::Update(arguments) => update::run(arguments, context, terminal),
+            Self::Export(arguments) => export::run(arguments, context, terminal),
             Self::Inspect(arguments) => inspect::run(arguments, context, terminal),
         }
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tangentia::{Context, Result, Search, Tuned};
 use tangentia_io::{TextColumn, Writer};
 
-use super::learning::Learning;
+use super::learning::{Learning, report, save};
 use crate::paths::in_files;
 use crate::terminal::{Summary, Terminal};
 
@@ -33,7 +33,7 @@ pub(super) fn run(
     let table = learning.data.read(None, context)?;
     let tuned = tangentia::tune(&table.data, table.labels.as_deref(), &config, &search, context)
         .map_err(in_files(&learning.data.paths, 0))?;
-    let bytes = learning.save(&tuned.model, file, context)?;
+    let bytes = save(&tuned.model.to_bytes(), file, &learning.output, context)?;
     let seconds: Vec<f32> = tuned.trials.iter().map(|trial| trial.seconds as f32).collect();
     context.run(|| writer.write(&columns(&tuned), &seconds).and_then(|()| writer.finish()))?;
 
@@ -56,9 +56,10 @@ pub(super) fn run(
         .text(text)
         .value("options", &tuned.options)
         .value("score", &tuned.score);
-    learning.report(
+    report(
         &tuned.model,
         bytes,
+        &learning.output,
         summary.value("trials", &tuned.trials).value("best", &tuned.best),
         terminal,
     )

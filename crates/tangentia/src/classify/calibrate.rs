@@ -15,7 +15,7 @@ pub struct HeldOut {
     pub accuracy: f64,
     /// The mean of that share over the classes, which a large class cannot dominate.
     pub balanced_accuracy: f64,
-    /// Whether each fold of the labels was scored by a classifier trained as the final one is, but without that fold.
+    /// Whether each fold of the labels was scored by a classifier of its own, and the final one has them all.
     pub cross_validated: bool,
 }
 

@@ -17,6 +17,7 @@ pub(crate) struct Classes {
     pub(super) names: Vec<String>,
     /// The labelled rows, class after class.
     pub(super) rows: Vec<u32>,
+    pub(super) unlabelled: Vec<u32>,
     /// Each row's class; 0 for an unlabelled one.
     pub(super) of_row: Vec<u32>,
 }
@@ -42,9 +43,10 @@ impl Classes {
         let of_row: Vec<u32> = (0..rows)
             .map(|row| known(row).and_then(|label| names.binary_search(label).ok()).unwrap_or(0) as u32)
             .collect();
-        let mut rows: Vec<u32> = (0..rows as u32).filter(|&row| known(row as usize).is_some()).collect();
+        let (mut rows, unlabelled): (Vec<u32>, _) =
+            (0..rows as u32).partition(|&row| known(row as usize).is_some());
         rows.sort_by_key(|&row| of_row[row as usize]);
-        Ok(Self { names, rows, of_row })
+        Ok(Self { names, rows, unlabelled, of_row })
     }
 
     pub(super) fn by_class(&self) -> impl Iterator<Item = &[u32]> + Clone {

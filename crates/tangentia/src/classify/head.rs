@@ -2,6 +2,7 @@
 
 use tangentia_compute::{Backend, Buffer, Cpu, Matrix};
 
+use super::Targets;
 use super::objective::Softmax;
 use crate::Result;
 use crate::methods::Job;
@@ -9,36 +10,6 @@ use crate::network::{Activation, Layer};
 use crate::train::{Ledger, Rule, Run, Schedule, Source, share_out};
 
 const BATCH: usize = 256;
-
-/// The classes to learn, and the rows to learn them from.
-pub(crate) struct Targets {
-    pub of_row: Vec<u32>,
-    /// A row may be listed several times.
-    pub pool: Vec<u32>,
-    /// For each class, how many times more often its rows are drawn than their share.
-    boosts: Vec<usize>,
-}
-
-impl Targets {
-    pub fn plain(of_row: Vec<u32>, classes: usize, pool: Vec<u32>) -> Self {
-        Self { of_row, pool, boosts: vec![1; classes] }
-    }
-
-    /// Draws small classes more often, so that they are learned too.
-    pub fn balanced(of_row: Vec<u32>, classes: usize, rows: impl Iterator<Item = u32> + Clone) -> Self {
-        let mut sizes = vec![0; classes];
-        rows.clone().for_each(|row| sizes[of_row[row as usize] as usize] += 1);
-        let least = sizes.iter().sum::<usize>() / (2 * classes);
-        let boosts: Vec<usize> = sizes.iter().map(|&size| (least / size.max(1)).max(1)).collect();
-        let pool =
-            rows.flat_map(|row| std::iter::repeat_n(row, boosts[of_row[row as usize] as usize])).collect();
-        Self { of_row, pool, boosts }
-    }
-
-    pub fn classes(&self) -> usize {
-        self.boosts.len()
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scaling {
@@ -102,12 +73,13 @@ impl Head<'_> {
             Matrix::zeros(width, classes),
             Matrix::zeros(1, classes),
         ));
-        let (shards, backend) = share_out(BATCH, &start);
+        let batch = BATCH.min(targets.pool.len().max(16).next_multiple_of(2));
+        let (shards, backend) = share_out(batch, &start);
         let source = Source::Dense(scaling.as_ref().map_or(features, |(scaled, ..)| scaled));
         let objective = Softmax {
             dropout: self.dropout,
             ridge: 1.0 / (self.prior * targets.pool.len() as f64),
-            ..Softmax::new(backend, source, &targets.of_row, &targets.pool, BATCH / shards)
+            ..Softmax::new(backend, source, &targets.of_row, &targets.pool, batch / shards)
         };
         let (mut steps, mut rate) =
             ((12.0 * targets.pool.len() as f64 / BATCH as f64).max(600.0), 0.3 / (dims as f64).sqrt());
@@ -116,7 +88,7 @@ impl Head<'_> {
         } else {
             (steps, rate) = (steps.min(2000.0 + 10.0 * classes as f64), 0.2 / (width as f64).sqrt());
         }
-        let weight_decay = if self.dropout > 0.0 { 0.1 } else { 0.0 };
+        let weight_decay = if self.dropout > 0.0 { 0.3 } else { 0.0 };
         let schedule = Schedule {
             fall: 0.95,
             weight_decay,

@@ -6,7 +6,9 @@ mod classes;
 mod fine_tune;
 mod head;
 mod objective;
+mod revise;
 mod tangent;
+mod targets;
 mod teacher;
 #[cfg(test)]
 mod tests;
@@ -14,9 +16,11 @@ mod tests;
 pub use calibrate::HeldOut;
 use calibrate::Scored;
 pub(crate) use classes::Classes;
+pub(crate) use head::Head;
 use head::Scaling;
-pub(crate) use head::{Head, Targets};
+pub(crate) use revise::revise;
 use tangentia_compute::{Buffer, Matrix, SparseMatrix};
+pub(crate) use targets::Targets;
 use teacher::Teacher;
 
 use crate::methods::{Images, Job};
@@ -31,7 +35,7 @@ type Layers = Vec<Layer<Matrix>>;
 impl Classes {
     /// Whether [`learn`] needs the graph.
     pub fn are_spread(&self, config: &Config) -> bool {
-        config.method == Method::Auto && !config.fine_tune && self.rows.len() < self.of_row.len()
+        config.method == Method::Auto && !config.fine_tune && !self.unlabelled.is_empty()
     }
 }
 
@@ -51,7 +55,9 @@ pub(crate) fn learn(
     }
     // The code of `auto` may drop what only the labels care for, so its classifier starts where its network does.
     let takes_rows = config.method == Method::Auto && encoder.patches.is_none();
-    let images = Images::shape(training, config).map(|shape| Images::shared(job, shape)).transpose()?;
+    let images = Images::shape(training.source.schema(), config)
+        .map(|shape| Images::shared(job, shape))
+        .transpose()?;
     let (front, originals) = match &images {
         Some(images) => (&images.front[..], images.originals()),
         None if takes_rows => (
@@ -62,32 +68,44 @@ pub(crate) fn learn(
     };
     let (originals, features) =
         (originals.dense(), images.as_ref().map_or(originals.dense(), |images| &images.features));
-    let wide = [512; 2];
-    let network = Head {
-        hidden: &[256],
-        dropout: 0.2,
-        scaling: if takes_rows { Scaling::None } else { Scaling::Together },
-        ..Head::NETWORK
+    let head = match (config.method, takes_rows) {
+        (Method::Auto, true) => {
+            Head { hidden: &[256], dropout: 0.1, scaling: Scaling::None, ..Head::NETWORK }
+        }
+        (Method::Auto, false) => Head { hidden: &[256], dropout: 0.1, ..Head::NETWORK },
+        _ => Head::LOGISTIC,
     };
-    let head = if config.method == Method::Auto { network } else { Head::LOGISTIC };
-    let last = if images.is_some() && classes.are_plenty() {
-        Head { hidden: &wide, length: 4.0, ..head }
-    } else {
-        head
+    let last = match images {
+        Some(_) if classes.are_plenty() => Head { hidden: &[512, 512], length: 3.0, ..head },
+        Some(_) => Head { hidden: &[256, 256], ..head },
+        None => head,
     };
 
     let (folds, mut scored) = (classes.folds(job.random.named("folds"))?, Scored::default());
-    let lessons = lessons(job, &classes, originals, affinity.filter(|_| classes.are_spread(config)), &folds)?;
-    let (final_lesson, trials) = lessons.split_last().expect("the last lesson is the final one");
+    let mut lessons =
+        lessons(job, &classes, originals, affinity.filter(|_| classes.are_spread(config)), &folds)?;
+    let mut final_lesson = lessons.pop().expect("the last lesson is the final one");
+    if let Some(images) = images.as_ref().filter(|_| !classes.unlabelled.is_empty()) {
+        let known = if classes.are_plenty() { &folds[0].kept } else { &classes.rows };
+        final_lesson = revise(job, images, final_lesson, [&classes.unlabelled, known])?;
+    }
     let mut score = |layers: &Layers, Split { held, .. }: &Split| {
         let logits = apply(layers, &originals.select(held.iter().map(|&row| row as usize)), context)?;
         scored.add(&logits, held, &classes.of_row);
         Ok::<_, Error>(())
     };
-    for (fold, targets) in folds.iter().zip(trials) {
-        score(&head.train(job, features, targets, &mut Ledger::default())?, fold)?;
+    for (fold, targets) in folds.iter().zip(&lessons) {
+        score(
+            &Head { length: if images.is_some() { 0.3 } else { 1.0 }, ..last }.train(
+                job,
+                features,
+                targets,
+                &mut Ledger::default(),
+            )?,
+            fold,
+        )?;
     }
-    let mut layers = last.train(job, features, final_lesson, ledger)?;
+    let mut layers = last.train(job, features, &final_lesson, ledger)?;
     if classes.are_plenty() {
         score(&layers, &folds[0])?;
     }

@@ -16,8 +16,6 @@ const ROUNDS: usize = 50;
 /// The weights where no held-out label says otherwise, and those to choose from.
 const USUAL_WEIGHTS: [f32; 3] = [2.0, 0.25, 0.25];
 const WEIGHTS: [f32; 7] = [0.0, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0];
-/// The share of each class's guesses that is left out as the least sure.
-const DOUBTFUL: f64 = 0.1;
 
 pub(super) struct Teacher<'a> {
     job: Job<'a>,
@@ -74,13 +72,13 @@ impl<'a> Teacher<'a> {
             // More labels of a class may mean that it is larger, or only that it got more attention.
             sources.row_mut(row)[class] = 1.0 / (sizes[class].sqrt() * self.degrees[row]);
         }
-        let (cpu, persistence) = (Cpu::default().threaded(), PERSISTENCE);
-        let momentum = 2.0 / (1.0 + (1.0 - persistence * persistence).sqrt());
+        let cpu = Cpu::default().threaded();
+        let momentum = 2.0 / (1.0 + (1.0 - PERSISTENCE * PERSISTENCE).sqrt());
         let (mut now, mut before) = (sources.clone(), sources.clone());
-        for _ in 0..ROUNDS as f64 as usize {
+        for _ in 0..ROUNDS {
             self.job.context.check()?;
             // Scaled so that the product adds to it with no factor, which then applies to the whole.
-            let (mut next, factor) = (before, momentum * persistence);
+            let (mut next, factor) = (before, momentum * PERSISTENCE);
             cpu.map(
                 AddProduct,
                 [Input::Cells(sources.view()), Input::Output(0), Input::Scalar((1.0 - momentum) / factor)],
@@ -136,25 +134,12 @@ impl<'a> Teacher<'a> {
 
     /// The `known` labels, and the surer guesses for the rows that have none.
     pub fn targets(&self, opinions: &Opinions, weights: [f32; 3], known: &[u32]) -> Targets {
-        let (mut of_row, count) = (self.classes.of_row.clone(), self.classes.names.len());
-        let (mut is_labelled, mut guesses, mut logits) =
-            (vec![false; of_row.len()], vec![Vec::new(); count], vec![0.0; count]);
-        self.classes.rows.iter().for_each(|&row| is_labelled[row as usize] = true);
-        for row in (0..of_row.len()).filter(|&row| !is_labelled[row]) {
-            opinions.blend(row, weights, &mut logits);
-            let (class, chance) = likeliest(&logits);
-            guesses[class].push((chance, row as u32));
-            of_row[row] = class as u32;
-        }
-        let mut rows = Vec::new();
-        for guesses in &mut guesses {
-            guesses.sort_by(|a, b| a.0.total_cmp(&b.0));
-            rows.extend(guesses[(DOUBTFUL * guesses.len() as f64) as usize..].iter().map(|&(_, row)| row));
-        }
-        // True labels get a tenth of the draws at least.
-        let repeats = (rows.len() / (10 * known.len())).max(1);
-        rows.extend(known.iter().flat_map(|&row| std::iter::repeat_n(row, repeats)));
-        Targets::balanced(of_row, count, rows.into_iter())
+        let mut logits = vec![0.0; self.classes.names.len()];
+        let guesses = self.classes.unlabelled.iter().map(|&row| {
+            opinions.blend(row as usize, weights, &mut logits);
+            (row, likeliest(&logits))
+        });
+        Targets::guessed(self.classes.of_row.clone(), self.classes.names.len(), known, guesses)
     }
 }
 

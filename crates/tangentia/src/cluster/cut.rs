@@ -1,7 +1,8 @@
 //! Cuts a graph into parts with few edges between them.
 //!
-//! The cost is the normalised cut (Shi and Malik, 2000), Σ (cut + prior) / volume over the parts. The prior
-//! keeps a few stray rows from being a part. The cost is lowered directly, since its spectral relaxation
+//! The cost is a normalised cut (Shi and Malik, 2000): Σ (cut + prior) / volume^1.5 over the parts. The prior
+//! keeps a few stray rows from being a part. The power prefers even parts, yet a clean cut still costs nothing.
+//! The cost is lowered directly, since its spectral relaxation
 //! would rather halve a long cluster than part two that touch: rows gather in small groups, the groups are
 //! merged and moved, and then the rows themselves are moved.
 
@@ -36,13 +37,12 @@ pub(super) fn cut(rows: &Groups, wanted: usize, random: Random, context: &Contex
 #[derive(Clone, Copy)]
 struct Cost {
     prior: f64,
-    power: f64,
 }
 
 impl Cost {
     /// A row has a volume of about 1.
     fn new(groups: &Groups, parts: usize) -> Self {
-        Self { power: 1.5, prior: 0.01 * (groups.volume() / parts as f64).sqrt() }
+        Self { prior: 0.01 * (groups.volume() / parts as f64).sqrt() }
     }
 
     /// An empty part costs so much that none is ever emptied.
@@ -50,7 +50,7 @@ impl Cost {
         if mass.volume < Groups::LEAST_VOLUME / 2.0 {
             1e30
         } else {
-            (mass.cut + self.prior) / mass.volume.powf(self.power)
+            (mass.cut + self.prior) / (mass.volume * mass.volume.sqrt())
         }
     }
 

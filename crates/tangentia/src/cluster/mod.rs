@@ -27,23 +27,25 @@ pub(crate) fn check(clusters: Option<Clusters>, rows: usize) -> Result<()> {
     }
 }
 
-/// The layers from a code to a logit for each cluster. The largest cluster is the first.
-pub(crate) fn learn(
-    job: Job,
-    clusters: Clusters,
-    codes: &Matrix,
-    affinity: &SparseMatrix,
-    ledger: &mut Ledger,
-) -> Result<Vec<Layer<Matrix>>> {
+/// Each row's part of the graph.
+pub(crate) fn find(job: Job, clusters: Clusters, affinity: &SparseMatrix) -> Result<Targets> {
     let (rows, random) = (Groups::of_rows(affinity.clone()), job.random.named("clusters"));
     let count = match clusters {
         Clusters::Count(count) => count,
         Clusters::Auto => number::of_clusters(&rows, random, job.context)?,
     };
-    let parts = cut::cut(&rows, count, random, job.context)?;
-    let targets = Targets::balanced(parts, count, 0..rows.len() as u32);
-    let mut layers = Head { stage: "clusters", ..Head::NETWORK }.train(job, codes, &targets, ledger)?;
+    Ok(Targets::balanced(cut::cut(&rows, count, random, job.context)?, count, 0..rows.len() as u32))
+}
 
+/// The layers from a code to a logit for each part. The largest cluster is the first.
+pub(crate) fn learn(
+    job: Job,
+    codes: &Matrix,
+    parts: &Targets,
+    ledger: &mut Ledger,
+) -> Result<Vec<Layer<Matrix>>> {
+    let (mut layers, count) =
+        (Head { stage: "clusters", ..Head::NETWORK }.train(job, codes, parts, ledger)?, parts.classes());
     let mut sizes = vec![0; count];
     apply(&layers, codes, job.context)?.iter_rows().for_each(|logits| sizes[likeliest(logits).0] += 1);
     let mut order: Vec<usize> = (0..count).collect();

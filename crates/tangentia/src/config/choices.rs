@@ -57,7 +57,7 @@ choice! {
         /// Enough for most uses
         #[default]
         Normal,
-        /// A larger model, in up to ten times the time of `normal`; images also get filters, in up to thirty
+        /// A larger model, in up to ten times the time of `normal`; images also get filters and warped copies
         Best,
     }
 }

@@ -30,7 +30,7 @@ pub struct Config {
     /// Also fit a 2-D map on the frozen code; `auto` always has one
     #[cfg_attr(feature = "clap", arg(long))]
     pub map: bool,
-    /// Neighbours nearer than this on the map attract no further, which loosens its groups; 0 by default
+    /// As in UMAP: 0 packs the groups on the map tightly, and 1 spreads them out; 0.1 by default
     #[cfg_attr(feature = "clap", arg(long, value_name = "X"))]
     pub min_dist: Option<f64>,
     /// Also learn clusters: this many, or as many as the rows show
@@ -159,11 +159,12 @@ impl Config {
 
     /// Whether any part of the fit takes gradient steps.
     pub(crate) fn takes_steps(&self) -> bool {
-        self.method == Method::Auto
-            || self.method.is_stacked()
-            || self.map
-            || self.classify
-            || self.clusters.is_some()
+        self.method == Method::Auto || self.method.is_stacked() || self.map || self.seeks_groups()
+    }
+
+    /// Whether the user asks for clusters or classes.
+    pub(crate) fn seeks_groups(&self) -> bool {
+        self.clusters.is_some() || self.classify
     }
 
     /// Whether `auto` learns from images as images, where the rows are any.

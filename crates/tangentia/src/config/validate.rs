@@ -67,7 +67,7 @@ impl Config {
             ("learning-rate", self.learning_rate, POSITIVE),
             ("momentum", self.momentum, SHARE),
             ("validation", self.validation, if self.early_stopping { PROPER_SHARE } else { SHARE }),
-            ("min-dist", self.min_dist, ((Included(0.0), Included(10.0)), "from 0 to 10")),
+            ("min-dist", self.min_dist, ((Included(0.0), Included(1.0)), "from 0 to 1")),
             ("tangent-weight", self.tangent_weight, WEIGHT),
             ("radius", self.radius, POSITIVE),
             ("heat-width", self.heat_width, POSITIVE),

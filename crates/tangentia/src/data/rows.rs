@@ -2,6 +2,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2};
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
@@ -13,7 +14,7 @@ pub struct Rows<'a> {
 }
 
 /// The storage of [`Rows`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Values<'a> {
     /// Row after row.
     Dense(Cow<'a, [f32]>),

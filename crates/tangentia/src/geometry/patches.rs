@@ -3,7 +3,7 @@
 use tangentia_compute::{Buffer, Matrix};
 
 use super::vector::{add_scaled, dot, scale};
-use crate::network::Patches;
+use crate::network::{FLAT_VARIANCE, Patches};
 
 /// The patches of some images. Its matrices have a row for each place of each image.
 pub(super) struct Windows {
@@ -106,7 +106,7 @@ impl Windows {
 fn gain(values: impl ExactSizeIterator<Item = f32> + Clone) -> f32 {
     let count = values.len() as f32;
     let mean = values.clone().sum::<f32>() / count;
-    (values.map(|value| (value - mean).powi(2)).sum::<f32>() / count + 10.0 / (255.0 * 255.0)).sqrt().recip()
+    (values.map(|value| (value - mean).powi(2)).sum::<f32>() / count + FLAT_VARIANCE).sqrt().recip()
 }
 
 /// Multiplies by the Jacobian of p = gain (x - mean), which is symmetric: gain (I - 11ᵀ/n - ppᵀ/n).

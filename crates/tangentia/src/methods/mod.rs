@@ -9,7 +9,8 @@ mod stack;
 
 use std::sync::Arc;
 
-pub(crate) use auto::Images;
+pub use auto::distributed;
+pub(crate) use auto::{Images, extend};
 use tangentia_compute::{Random, SparseMatrix};
 
 use crate::graph::{self, Demand, Usual, affinity, nearest};
@@ -83,11 +84,12 @@ pub(crate) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
 /// The graph that clusters are cut from and labels are spread over: that of the codes, which `auto` blends
 /// with that of its input. The code parts groups that touch, and the input joins what the code has torn.
 pub(crate) fn affinity(job: Job, codes: &Prepared) -> Result<SparseMatrix> {
-    let of_codes = affinity_among(job, codes)?;
-    if job.config.method != Method::Auto || job.config.features == Features::Patches {
-        return Ok(affinity::blend(&[(&of_codes, 1.0)]));
-    }
-    Ok(affinity::blend(&[(&of_codes, 1.0), (&auto::input_affinity(job)?, 0.5)]))
+    let is_auto = job.config.method == Method::Auto && job.config.features == Features::Raw;
+    let (of_codes, of_inputs) =
+        (affinity_among(job, codes)?, if is_auto { auto::input_affinities(job)? } else { Vec::new() });
+    Ok(affinity::blend(
+        &[(&of_codes, 2.0)].into_iter().chain(of_inputs.iter().map(|graph| (graph, 1.0))).collect::<Vec<_>>(),
+    ))
 }
 
 fn affinity_among(Job { random, context, .. }: Job, points: &Prepared) -> Result<SparseMatrix> {

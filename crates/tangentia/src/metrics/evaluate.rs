@@ -39,9 +39,7 @@ pub fn evaluate(
         if rows.len() < 3 {
             return Err(Error::Data(format!("scoring needs at least 3 rows, and was given {}", rows.len())));
         }
-        if let Some(labels) = labels.filter(|labels| labels.len() != rows.len()) {
-            return Err(Error::Data(format!("there are {} labels for {} rows", labels.len(), rows.len())));
-        }
+        labels.map_or(Ok(()), |labels| Error::unless_a_label_each(labels, rows.len()))?;
     }
     context.run(|| {
         let model = &model.clone().with_context(context.clone());

@@ -81,7 +81,7 @@ impl Model {
         )
     }
 
-    pub(super) fn decoder(&self) -> Result<&[Layer<Matrix>]> {
+    pub(crate) fn decoder(&self) -> Result<&[Layer<Matrix>]> {
         self.networks.decoder.as_deref().ok_or_else(|| {
             let kind =
                 self.networks.patches.map_or(self.config().method.to_string(), |_| "pooled patches".into());
@@ -91,13 +91,13 @@ impl Model {
         })
     }
 
-    pub(super) fn classifier(&self) -> Result<&Classifier> {
+    pub(crate) fn classifier(&self) -> Result<&Classifier> {
         self.networks.classifier.as_ref().ok_or_else(|| {
             Error::Model("this model has no classifier; fit it with --classify and labels".into())
         })
     }
 
-    pub(super) fn cluster_layers(&self) -> Result<&[Layer<Matrix>]> {
+    pub(crate) fn cluster_layers(&self) -> Result<&[Layer<Matrix>]> {
         self.networks.clusters.as_deref().ok_or_else(|| {
             Error::Model("this model has no clusters; fit it with --clusters K, or --clusters auto".into())
         })
@@ -110,7 +110,7 @@ impl Model {
             .ok_or_else(|| Error::Model("this model has no measure of novelty; repeat its fit".into()))
     }
 
-    pub(super) fn map_layers(&self) -> Result<&Map> {
+    pub(crate) fn map_layers(&self) -> Result<&Map> {
         let lacking = || {
             Error::Model(format!(
                 "this {} model has no 2-D map; fit it with --map, or with --dims 2",

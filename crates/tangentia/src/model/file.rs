@@ -50,14 +50,14 @@ struct ClassifierManifest {
 enum Stage {
     Dense(Activation),
     Anchors,
-    Convolution { shape: [usize; 3], strides: [usize; 3], size: usize, step: usize },
+    Convolution(Windows),
     NonNegative,
 }
 
 impl Stage {
     fn tensor_names(&self) -> &'static [&'static str] {
         match self {
-            Self::Dense(_) | Self::Convolution { .. } => &["weights", "bias"],
+            Self::Dense(_) | Self::Convolution(_) => &["weights", "bias"],
             Self::Anchors => &["centres", "bias", "values"],
             Self::NonNegative => &["weights"],
         }
@@ -162,9 +162,7 @@ fn write_network(tensors: &mut Writer, name: &str, layers: &[Layer<Matrix>]) -> 
         let stage = match layer.kind {
             Kind::Dense(activation) => Stage::Dense(activation),
             Kind::NonNegative => Stage::NonNegative,
-            Kind::Convolution(Windows { shape, strides, size, step }) => {
-                Stage::Convolution { shape, strides, size, step }
-            }
+            Kind::Convolution(windows) => Stage::Convolution(windows),
             Kind::Anchors { gain } => {
                 tensors.row(&format!("{name}.{index}.gain"), &[gain]);
                 Stage::Anchors
@@ -184,7 +182,7 @@ fn read_networks(tensors: &Reader, manifest: &Manifest) -> Result<Networks> {
     let (width, patches) = (manifest.schema.width, manifest.patches);
     let read = |name, stages: &[Stage], inputs, outputs| read_network(tensors, name, stages, inputs, outputs);
     let takes_rows =
-        |stages: &[Stage]| matches!(stages.first(), Some(Stage::Dense(_) | Stage::Convolution { .. }));
+        |stages: &[Stage]| matches!(stages.first(), Some(Stage::Dense(_) | Stage::Convolution(_)));
     if !takes_rows(&manifest.encoder)
         || patches.is_some_and(|patches| !patches.fits() || Some(patches.image) != manifest.schema.image)
     {
@@ -256,9 +254,7 @@ fn read_network(
         let kind = match *stage {
             Stage::Dense(activation) => Kind::Dense(activation),
             Stage::NonNegative => Kind::NonNegative,
-            Stage::Convolution { shape, strides, size, step } => {
-                Kind::Convolution(Windows { shape, strides, size, step })
-            }
+            Stage::Convolution(windows) => Kind::Convolution(windows),
             Stage::Anchors => Kind::Anchors { gain: tensors.row(&format!("{name}.{index}.gain"), 1)?[0] },
         };
         let layer = Layer { kind, tensors: parts.collect::<Result<_>>()? };

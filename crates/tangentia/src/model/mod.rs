@@ -87,6 +87,11 @@ impl Networks {
         }
     }
 
+    /// The layers from the inner code to the map. There are none where there is no map.
+    pub fn inner_map(&self) -> &[Layer<Matrix>] {
+        self.map.as_ref().filter(|map| !map.forward.is_empty()).map_or(self.folded_map(), |map| &map.forward)
+    }
+
     /// The decoder of the inner code.
     pub fn inner_decoder(&self) -> Option<&[Layer<Matrix>]> {
         self.decoder.as_ref()?.get(self.folded_map().len()..)

@@ -9,7 +9,7 @@ use super::formulas::Multiply;
 use super::{Activation, Batch, Layer, dense};
 
 /// The most regions down and across.
-const GRID: usize = 7;
+const GRID: usize = 10;
 /// Keeps the root's argument positive: SiLU is above -0.279.
 pub(crate) const ROOT_SHIFT: f64 = 0.3;
 /// A region's weights fall from its centre to nothing over this many regions, so neighbours overlap.

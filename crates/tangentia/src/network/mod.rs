@@ -7,7 +7,7 @@ pub(crate) mod convolution;
 mod dense;
 mod encoder;
 pub(crate) mod formulas;
-mod non_negative;
+pub(crate) mod non_negative;
 mod pass;
 mod patches;
 
@@ -15,11 +15,12 @@ pub(crate) use activation::{Activation, Curve, Identity, Sigmoid, Silu};
 pub(crate) use bulk::{apply, apply_to};
 pub(crate) use encoder::{Encoder, Encoding};
 pub(crate) use pass::{Batch, Pass};
-pub(crate) use patches::Patches;
+pub(crate) use patches::{FLAT_VARIANCE, Patches};
+use serde::{Deserialize, Serialize};
 use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random, Start, Windows};
 
 /// What a layer computes from its tensors.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     /// `activation(x · weights + bias)`.
     Dense(Activation),
@@ -33,7 +34,7 @@ pub(crate) enum Kind {
 }
 
 /// A layer with its tensors, or a gradient of the same shape.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Layer<M> {
     pub kind: Kind,
     pub tensors: Vec<M>,

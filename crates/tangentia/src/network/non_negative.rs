@@ -6,7 +6,7 @@
 use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Start, View};
 
 /// Fixed, so that a row's result depends on no other row.
-const ROUNDS: usize = 400;
+pub(crate) const ROUNDS: usize = 400;
 
 /// `sizes` is a buffer of the output's shape.
 pub(super) fn forward<B: Backend>(

@@ -32,7 +32,7 @@ impl<M: Buffer> Batch<'_, M> {
 enum Trace<M> {
     Dense(dense::Trace<M>),
     Anchors(anchors::Trace<M>),
-    Convolution(convolution::Trace<M>),
+    Convolution(Box<convolution::Trace<M>>),
     NonNegative(M),
 }
 
@@ -82,7 +82,7 @@ impl<B: Backend> Pass<B> {
                 Trace::Dense(dense::Trace::new(backend, activation, rows, layer.outputs()))
             }
             Kind::Convolution(windows) => {
-                Trace::Convolution(convolution::Trace::new(backend, layer, windows, rows))
+                Trace::Convolution(Box::new(convolution::Trace::new(backend, layer, windows, rows)))
             }
             Kind::NonNegative => Trace::NonNegative(backend.zeros(rows, layer.outputs())),
             Kind::Anchors { gain } => Trace::Anchors(anchors::Trace::new(backend, layer, gain, rows)),

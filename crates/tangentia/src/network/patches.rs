@@ -6,7 +6,7 @@ use crate::ImageShape;
 use crate::prepare::Prepared;
 
 /// Added to a patch's variance, so that a flat patch stays flat: 10 on a scale to 255 (Coates et al., 2011).
-const FLAT_VARIANCE: f32 = 10.0 / (255.0 * 255.0);
+pub(crate) const FLAT_VARIANCE: f32 = 10.0 / (255.0 * 255.0);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

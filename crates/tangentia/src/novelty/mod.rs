@@ -31,6 +31,12 @@ impl Novelty {
         self.weights[0] * error + self.weights[1] * distance
     }
 
+    /// For the rows of both, of which `other` has this share.
+    pub fn joined(&self, other: &Self, share: f32) -> Self {
+        let weight = |part: usize| ((1.0 - share) / self.weights[part] + share / other.weights[part]).recip();
+        Self { prototypes: self.prototypes.joined(&other.prototypes), weights: [weight(0), weight(1)] }
+    }
+
     /// For a model that has just learned from the job's rows.
     pub fn learn(job: Job, model: &Model) -> Result<Self> {
         let (rows, random) = (job.training.rows(), job.random.named("novelty"));
@@ -62,29 +68,38 @@ impl Novelty {
         let (of_seen, of_unseen) = (typical(&seen), typical(&unseen));
         let scales = [0, 1].map(|part| of_seen[part].max(of_unseen[part]));
 
-        // Training rows show the shape of the tail, once they are raised to the level of the held-out ones.
-        let say = unseen.len() as f64 / (unseen.len() as f64 + EQUAL_SAY);
-        let mut scores = Vec::new();
-        for (parts, scales, say) in [(&seen, of_seen, 1.0 - say), (&unseen, scales, say)] {
-            let score = |parts: &[f32; 2]| {
-                (0..2).map(|part| SHARES[part] * f64::from(parts[part]) / scales[part]).sum::<f64>()
-            };
-            scores.extend(parts.iter().map(|row| (score(row), say / parts.len() as f64)));
-        }
-        scores.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut above = 0.0;
-        let threshold = scores
-            .iter()
-            .find(|(_, share)| {
-                above += share;
-                above > FLAGGED
-            })
-            .map_or(0.0, |(score, _)| *score)
-            .max(SHARES[0]);
+        let scores = |parts: &[[f32; 2]], scales: [f64; 2]| {
+            parts
+                .iter()
+                .map(|parts| (0..2).map(|part| SHARES[part] * f64::from(parts[part]) / scales[part]).sum())
+                .collect::<Vec<f64>>()
+        };
+        let threshold = threshold(&scores(&seen, of_seen), &scores(&seen, scales), &scores(&unseen, scales));
         let weight =
             |part: usize, inflation: f64| (SHARES[part] / (scales[part] * inflation * threshold)) as f32;
         Ok(Self { prototypes, weights: [weight(0, inflation), weight(1, 1.0)] })
     }
+}
+
+/// The score that 1% of normal rows pass. Training rows show the shape of the tail, once they are `raised` to
+/// the level of the held-out ones.
+fn threshold(raised: &[f64], seen: &[f64], unseen: &[f64]) -> f64 {
+    let say = unseen.len() as f64 / (unseen.len() as f64 + EQUAL_SAY);
+    let weighted = [(raised, 1.0 - say), (unseen, say)]
+        .map(|(scores, say)| scores.iter().map(move |&score| (score, say / scores.len() as f64)));
+    let (mut scores, mut above): (Vec<_>, _) = (weighted.into_iter().flatten().collect(), 0.0);
+    scores.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let estimate = scores.iter().find(|(_, share)| {
+        above += share;
+        above > FLAGGED
+    });
+    // A few held-out rows can overstate the gap. Unless they plainly lie beyond the training rows, the
+    // strangest of a hundred rows or more is within the 1%.
+    let [of_seen, of_unseen] = [seen, unseen].map(|scores| scores.iter().copied().fold(0.0, f64::max));
+    let beyond = unseen.iter().filter(|&&score| score > of_seen).count();
+    let is_close = seen.len() as f64 * FLAGGED >= 1.0 && 4 * beyond <= unseen.len();
+    let limit = if is_close { 0.999 * of_seen.max(of_unseen) } else { f64::INFINITY };
+    estimate.map_or(0.0, |(score, _)| *score).min(limit).max(SHARES[0])
 }
 
 /// 0 for no values.

@@ -2,7 +2,6 @@
 //!
 //! The loss of row i is ln(2 + d_ii²) + r mean_{j≠i} ln(1 + 1 / (1 + d_ij²)): negative sampling with a
 //! Cauchy kernel. A small repulsion r gives compact groups, as UMAP does; a large one resolves their inside.
-//! A slack s, the counterpart of UMAP's `min_dist`, puts max(d_ii² - s², 0) in place of d_ii².
 
 use tangentia_compute::{Backend, Buffer, Formula, Input, Lane};
 
@@ -22,7 +21,7 @@ impl<B: Backend> Layout<B> {
     pub fn add_gradient(
         &mut self,
         points: &B::Matrix,
-        [repulsion, slack]: [f64; 2],
+        repulsion: f64,
         weight: f64,
         gradient: &mut B::Matrix,
     ) {
@@ -30,8 +29,7 @@ impl<B: Backend> Layout<B> {
         let Pairs { backend, count, cells, is_pair, .. } = &mut self.pairs;
         let scalars = [repulsion / (*count - 1).max(1) as f64, weight / *count as f64].map(Input::Scalar);
         let [repulsion, weight] = scalars;
-        let inputs =
-            [Input::Output(0), Input::Cells(is_pair.view()), repulsion, weight, Input::Scalar(slack * slack)];
+        let inputs = [Input::Output(0), Input::Cells(is_pair.view()), repulsion, weight];
         backend.reduce(Forces, inputs, [cells.view_mut()], Some(self.losses.view_mut()));
         self.pairs.backward(points, gradient);
     }
@@ -44,15 +42,13 @@ impl<B: Backend> Layout<B> {
 
 struct Forces;
 
-impl Formula<5, 1, 1> for Forces {
+impl Formula<4, 1, 1> for Forces {
     #[inline(always)]
-    fn apply<L: Lane>([square, is_pair, repulsion, weight, slack]: [L; 5]) -> ([L; 1], [L; 1]) {
-        let (either, zero) =
-            (|paired, apart| is_pair.if_below(is_pair.constant(0.5), apart, paired), square.constant(0.0));
-        let past = square - slack * is_pair;
-        let (far, near) = (past.max(zero) + 2.0, past.max(zero) + 1.0);
+    fn apply<L: Lane>([square, is_pair, repulsion, weight]: [L; 4]) -> ([L; 1], [L; 1]) {
+        let either = |paired, apart| is_pair.if_below(is_pair.constant(0.5), apart, paired);
+        let (far, near) = (square + 2.0, square + 1.0);
         let inverse = (far * near).recip();
-        let slope = past.if_below(zero, zero, either(near, -repulsion) * inverse);
+        let slope = either(near, -repulsion) * inverse;
         let loss = either(far, far * far * inverse).ln() * either(far.constant(1.0), repulsion);
         ([slope * weight], [loss])
     }

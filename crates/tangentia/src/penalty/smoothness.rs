@@ -9,12 +9,13 @@
 
 use std::marker::PhantomData;
 
+use serde::{Deserialize, Serialize};
 use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random, View, ViewMut};
 
 use crate::network::Curve;
 use crate::network::formulas::normal;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SmoothnessWeights {
     /// λ
     pub contraction: f64,

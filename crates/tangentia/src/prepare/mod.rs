@@ -15,6 +15,7 @@ pub(crate) use components::{Components, Precision};
 pub(crate) use prepared::{Prepared, normalise};
 use rayon::prelude::*;
 pub(crate) use scaler::{Scaler, Steps};
+pub(crate) use survey::Sums;
 use survey::Survey;
 use tangentia_compute::{Cpu, Matrix, Random};
 
@@ -41,15 +42,20 @@ pub(crate) struct Training<'a> {
 impl<'a> Training<'a> {
     /// Reads the rows once and settles their preparation.
     pub fn new(source: &'a dyn RowSource, preparation: Preparation, context: &Context) -> Result<Self> {
-        let (survey, rows) = (Survey::of(source, context)?, source.row_count());
+        Self::of_surveyed(source, &Survey::of(source, context)?, preparation)
+    }
+
+    /// The survey may be of more rows, of which `source` is a sample.
+    pub fn of_surveyed(source: &'a dyn RowSource, survey: &Survey, preparation: Preparation) -> Result<Self> {
+        let rows = source.row_count();
         if rows < 2 {
             return Err(Error::Data(format!("learning needs at least 2 rows, and the data has {rows}")));
         }
         if survey.columns.iter().all(|column| column.is_constant()) {
             return Err(Error::Data(format!("all {rows} rows are the same, so there is nothing to learn")));
         }
-        let (scaler, scaling) = choose::scaler(&survey, source.schema(), preparation);
-        let mut training = Self { scaling, ..Self::surveyed(source, scaler, &survey) };
+        let (scaler, scaling) = choose::scaler(survey, source.schema(), preparation);
+        let mut training = Self { scaling, ..Self::surveyed(source, scaler, survey) };
         if training.scaler.steps.unit_rows {
             let sample = training.raw(
                 &Random::new(0).spread(1000, rows).into_iter().map(|row| row as u32).collect::<Vec<_>>(),

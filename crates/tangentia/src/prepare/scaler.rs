@@ -17,7 +17,7 @@ pub(crate) struct Steps {
     pub unit_rows: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Scaler {
     pub steps: Steps,
     pub fill: Vec<f32>,

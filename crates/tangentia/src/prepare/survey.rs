@@ -1,10 +1,11 @@
 //! One pass over the rows, for the statistics of every column.
 
 use crate::{Context, Error, Result, Row, RowSource, Schema};
+use serde::{Deserialize, Serialize};
 
 /// What is known of a column's cells, apart from the missing ones.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Column {
+pub(crate) struct Column {
     pub mean: f64,
     pub deviation: f64,
     pub low: f32,
@@ -20,7 +21,7 @@ impl Column {
     }
 }
 
-pub(super) struct Survey {
+pub(crate) struct Survey {
     pub rows: usize,
     pub columns: Vec<Column>,
     pub whole_numbers: bool,
@@ -29,6 +30,37 @@ pub(super) struct Survey {
 }
 
 impl Survey {
+    pub fn of(source: &dyn RowSource, context: &Context) -> Result<Self> {
+        Ok(Sums::of(source, context)?.finish())
+    }
+
+    /// The share of cells that are not zero.
+    pub fn density(&self) -> f64 {
+        let nonzero: u64 = self.columns.iter().map(|column| column.nonzero).sum();
+        (nonzero + self.missing_cells) as f64 / (self.rows as f64 * self.columns.len() as f64)
+    }
+}
+
+fn infinite_cell(row: usize, column: usize, schema: &Schema) -> Error {
+    let (row, name) = (row + 1, schema.feature_name(column));
+    Error::Data(format!("row {row}, column {name} is infinite; replace it, or use NaN to mark it as missing"))
+}
+
+/// Running sums over nonzero cells, so that sparse and dense storage give the same bits.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Sums {
+    pub rows: usize,
+    total: Vec<f64>,
+    squares: Vec<f64>,
+    low: Vec<f32>,
+    high: Vec<f32>,
+    nonzero: Vec<u32>,
+    missing: Vec<u64>,
+    whole_numbers: bool,
+    zero_rows: usize,
+}
+
+impl Sums {
     pub fn of(source: &dyn RowSource, context: &Context) -> Result<Self> {
         let (schema, mut rows) = (source.schema(), 0);
         if schema.width == 0 {
@@ -61,38 +93,37 @@ impl Survey {
                 source.row_count()
             )));
         }
-        let columns = (0..schema.width).map(|column| sums.column(column, rows)).collect();
-        let Sums { whole_numbers, zero_rows, missing, .. } = sums;
-        Ok(Self { rows, columns, whole_numbers, missing_cells: missing.iter().sum(), zero_rows })
+        Ok(Self { rows, ..sums })
     }
 
-    /// The share of cells that are not zero.
-    pub fn density(&self) -> f64 {
-        let nonzero: u64 = self.columns.iter().map(|column| column.nonzero).sum();
-        (nonzero + self.missing_cells) as f64 / (self.rows as f64 * self.columns.len() as f64)
+    /// Adds the sums of other rows.
+    pub fn join(&mut self, other: &Self) -> Result<()> {
+        let width = self.total.len();
+        if other.total.len() != width {
+            return Err(Error::Data(format!("a partition has {} columns, not {width}", other.total.len())));
+        }
+        for column in 0..width {
+            self.total[column] += other.total[column];
+            self.squares[column] += other.squares[column];
+            self.low[column] = self.low[column].min(other.low[column]);
+            self.high[column] = self.high[column].max(other.high[column]);
+            self.nonzero[column] = self.nonzero[column].saturating_add(other.nonzero[column]);
+            self.missing[column] += other.missing[column];
+        }
+        self.whole_numbers &= other.whole_numbers;
+        (self.rows, self.zero_rows) = (self.rows + other.rows, self.zero_rows + other.zero_rows);
+        Ok(())
     }
-}
 
-fn infinite_cell(row: usize, column: usize, schema: &Schema) -> Error {
-    let (row, name) = (row + 1, schema.feature_name(column));
-    Error::Data(format!("row {row}, column {name} is infinite; replace it, or use NaN to mark it as missing"))
-}
+    pub fn finish(&self) -> Survey {
+        let (&Self { rows, whole_numbers, zero_rows, .. }, width) = (self, self.total.len());
+        let columns = (0..width).map(|column| self.column(column, rows)).collect();
+        Survey { rows, columns, whole_numbers, missing_cells: self.missing.iter().sum(), zero_rows }
+    }
 
-/// Running sums over nonzero cells, so that sparse and dense storage give the same bits.
-struct Sums {
-    total: Vec<f64>,
-    squares: Vec<f64>,
-    low: Vec<f32>,
-    high: Vec<f32>,
-    nonzero: Vec<u32>,
-    missing: Vec<u64>,
-    whole_numbers: bool,
-    zero_rows: usize,
-}
-
-impl Sums {
-    fn new(width: usize) -> Self {
+    pub fn new(width: usize) -> Self {
         Self {
+            rows: 0,
             total: vec![0.0; width],
             squares: vec![0.0; width],
             low: vec![f32::INFINITY; width],

@@ -7,6 +7,7 @@ use tangentia_compute::{Backend, Matrix};
 use super::checkpoint::{Checkpoint, Saved};
 use super::trainer::Trainer;
 use super::{Objective, Run};
+use crate::distributed::Remote;
 use crate::network::Layer;
 use crate::{Context, Report, Result};
 
@@ -14,6 +15,8 @@ use crate::{Context, Report, Result};
 pub(crate) struct Ledger {
     pub report: Report,
     pub checkpoint: Option<Checkpoint>,
+    /// Set where the fit holds only a sample, and other machines train.
+    pub remote: Option<Remote>,
 }
 
 impl Ledger {

@@ -13,8 +13,10 @@ pub(crate) use batch::{Drawn, Source};
 pub(crate) use checkpoint::Checkpoint;
 pub(crate) use ledger::Ledger;
 pub(crate) use optimizer::Rule;
+use serde::{Deserialize, Serialize};
 pub(crate) use split::Split;
 use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random};
+pub(crate) use trainer::Trainer;
 
 use crate::network::{Kind, Layer};
 
@@ -67,8 +69,9 @@ impl Turn {
 }
 
 /// The length and the rates of one run.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Schedule {
+    #[serde(skip)]
     pub stage: &'static str,
     pub steps: usize,
     /// Parts of a batch that are worked on independently. Their number never depends on the threads.

@@ -1,5 +1,6 @@
 //! Adam (Kingma and Ba, 2015) and SGD with momentum. Weight decay is kept apart from the gradient.
 
+use serde::{Deserialize, Serialize};
 use tangentia_compute::{Backend, Buffer, Formula, Input, Lane};
 
 use super::Schedule;
@@ -10,7 +11,7 @@ const SQUARE_MEMORY: f64 = 0.99;
 /// Added to every gradient, so that the moments of an idle weight never become subnormal.
 const TRICKLE: f64 = 1e-16;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Rule {
     Adam,
     Sgd { momentum: f64 },

@@ -17,7 +17,7 @@ const VALIDATIONS: usize = 32;
 const PATIENCE: usize = 6;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Counters {
+pub(crate) struct Counters {
     pub steps: usize,
     pub is_done: bool,
     pub history: Vec<f32>,
@@ -25,7 +25,7 @@ pub(super) struct Counters {
     scores_since_best: usize,
 }
 
-pub(super) struct Trainer<'a, B: Backend, O: Objective<B>> {
+pub(crate) struct Trainer<'a, B: Backend, O: Objective<B>> {
     run: Run<'a, B, O>,
     pub counters: Counters,
     layers: Vec<Layer<B::Matrix>>,

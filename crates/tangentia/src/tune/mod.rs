@@ -4,7 +4,7 @@ mod space;
 
 use std::time::Instant;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use space::Axis;
 use tangentia_compute::Random;
@@ -12,7 +12,7 @@ use tangentia_compute::Random;
 use crate::fit::fit_prepared;
 use crate::metrics::one_score;
 use crate::prepare::{Preparation, Training};
-use crate::train::Split;
+use crate::train::{Ledger, Split};
 use crate::{Config, Context, Dataset, Error, Guidance, Labelled, Model, Result, Rows, Score};
 
 /// One row in this many is held out, up to a limit past which more would add little.
@@ -35,10 +35,12 @@ pub struct Search {
 }
 
 /// One setting, and how it did.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trial {
     /// The value of each searched option.
     pub values: Vec<Value>,
+    /// All the options.
+    pub config: Config,
     /// `None` if the fit failed.
     pub score: Option<f64>,
     /// Why it failed.
@@ -72,7 +74,23 @@ pub fn tune(
     search: &Search,
     context: &Context,
 ) -> Result<Tuned> {
-    let axes = if search.axes.is_empty() { space::usual_axes(base.method)? } else { search.axes.clone() };
+    let (trials, (axes, score)) =
+        (trials(data, labels, base, search, [0, 1], context)?, search.settled(base)?);
+    let best = search.best(base, &trials)?;
+    let model = crate::fit_source(data, Guidance { labels, graph: None }, &trials[best].config, context)?;
+    Ok(Tuned { model, options: axes.into_iter().map(|axis| axis.name).collect(), score, trials, best })
+}
+
+/// Of the trials of [`tune`], every `parts`-th from the one with the index `part`, so that machines can share them.
+pub fn trials(
+    data: &Dataset,
+    labels: Option<&[Option<String>]>,
+    base: &Config,
+    search: &Search,
+    [part, parts]: [usize; 2],
+    context: &Context,
+) -> Result<Vec<Trial>> {
+    let (axes, score) = search.settled(base)?;
     let options: Vec<String> = axes.iter().map(|axis| axis.name.clone()).collect();
     let points = space::points(&axes, search.trials, Random::new(base.seed).named("search"))?;
     let configure = |values: &Vec<Value>| {
@@ -83,7 +101,6 @@ pub fn tune(
         config.validate().map(|()| config)
     };
     let configs = points.iter().map(configure).collect::<Result<Vec<_>>>()?;
-    let score = search.score.unwrap_or(if base.classify { Score::Accuracy } else { Score::Neighbors });
     check(score, &configs, labels, data.rows.len())?;
     configs.iter().try_for_each(|config| {
         context.reserve(crate::methods::memory_needed(data.rows.len(), data.schema.width, config))
@@ -92,7 +109,7 @@ pub fn tune(
     let [(seen, seen_labels), (held, held_labels)] = split(data, labels, Random::new(base.seed));
     let (meter, quiet) = (context.stage("trials", configs.len()), context.unobserved());
     let (mut trials, mut prepared) = (Vec::new(), None::<(Preparation, Training)>);
-    for (config, values) in configs.iter().zip(points) {
+    for (config, values) in configs.iter().zip(points).skip(part).step_by(parts.max(1)) {
         let (started, preparation) = (Instant::now(), Preparation::for_method(config));
         let outcome = context.run(|| {
             if prepared.as_ref().is_none_or(|(earlier, _)| *earlier != preparation) {
@@ -104,6 +121,7 @@ pub fn tune(
                 Guidance { labels: seen_labels.as_deref(), graph: None },
                 config,
                 &quiet,
+                Ledger::default(),
             )?;
             let reference = Labelled { rows: &seen.rows, labels: seen_labels.as_deref() };
             one_score(
@@ -116,19 +134,33 @@ pub fn tune(
         });
         meter.advance(1)?;
         let failure = outcome.as_ref().err().map(Error::to_string);
-        trials.push(Trial { values, score: outcome.ok(), failure, seconds: started.elapsed().as_secs_f64() });
+        trials.push(Trial {
+            values,
+            config: config.clone(),
+            score: outcome.ok(),
+            failure,
+            seconds: started.elapsed().as_secs_f64(),
+        });
     }
-    drop(prepared);
-    let sign = if score == Score::Reconstruction { 1.0 } else { -1.0 };
-    let scored = trials.iter().enumerate().filter_map(|(index, trial)| Some((index, sign * trial.score?)));
-    let Some((best, _)) = scored.min_by(|a, b| a.1.total_cmp(&b.1)) else {
-        return Err(Error::Training(format!(
-            "every trial failed; the first because {}",
-            trials[0].failure.as_deref().unwrap_or_default()
-        )));
-    };
-    let model = crate::fit_source(data, Guidance { labels, graph: None }, &configs[best], context)?;
-    Ok(Tuned { model, options, score, trials, best })
+    Ok(trials)
+}
+
+impl Search {
+    fn settled(&self, base: &Config) -> Result<(Vec<Axis>, Score)> {
+        let axes = if self.axes.is_empty() { space::usual_axes(base.method)? } else { self.axes.clone() };
+        Ok((axes, self.score.unwrap_or(if base.classify { Score::Accuracy } else { Score::Neighbors })))
+    }
+
+    /// The index of the best of the trials. Fails if they all did.
+    pub fn best(&self, base: &Config, trials: &[Trial]) -> Result<usize> {
+        let sign = if self.settled(base)?.1 == Score::Reconstruction { 1.0 } else { -1.0 };
+        let scored =
+            trials.iter().enumerate().filter_map(|(index, trial)| Some((index, sign * trial.score?)));
+        scored.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(best, _)| best).ok_or_else(|| {
+            let first = trials.iter().find_map(|trial| trial.failure.as_deref());
+            Error::Training(format!("every trial failed; the first because {}", first.unwrap_or_default()))
+        })
+    }
 }
 
 fn check(score: Score, configs: &[Config], labels: Option<&[Option<String>]>, rows: usize) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The library's promises, through its public interface. One binary, because linking is slow.
 
+mod answers;
 mod awkward;
 mod common;
 mod decoding;

@@ -72,21 +72,125 @@ fn fine_tuning_learns_what_the_frozen_code_cannot_separate() {
     assert!(after > 0.9 && after > before + 0.03, "{after} against {before}");
 }
 
+fn held_out(rows: &Array2<f32>, labels: &[Option<String>], config: &Config) -> (Model, HeldOut) {
+    let guidance = Guidance { labels: Some(labels), graph: None };
+    let model =
+        fit_source(&table(rows), guidance, &Config { classify: true, ..config.clone() }, &Context::default())
+            .unwrap();
+    let held_out = model.report().unwrap().held_out.unwrap();
+    (model, held_out)
+}
+
+fn mean_confidence(model: &Model, rows: &Array2<f32>) -> f64 {
+    model.compute(rows.view(), &[Output::Confidence]).unwrap().mean().unwrap().into()
+}
+
+#[test]
+fn random_labels_on_noise_report_chance_and_get_no_confidence() {
+    let (rows, draws) = (gaussian(1, 600, 30), uniform(9, 600, 1));
+    for (method, known) in [(Method::Auto, 600), (Method::Auto, 300), (Method::Pca, 600)] {
+        let labels: Vec<_> =
+            (0..600).map(|row| (row < known).then(|| (draws[[row, 0]] < 0.5).to_string())).collect();
+        let (model, held_out) = held_out(&rows, &labels, &Config { method, ..Config::default() });
+        assert!(held_out.labels == known && (held_out.accuracy - 0.5).abs() < 0.09, "{held_out:?}");
+        assert!(mean_confidence(&model, &gaussian(2, 500, 30)) < 0.6);
+    }
+}
+
+#[test]
+fn confidence_and_reported_accuracy_hold_on_new_rows_of_unbalanced_overlapping_classes() {
+    let data = |seed, count| {
+        let labels: Vec<_> = (0..count)
+            .map(|row| Some(if row % 10 == 0 { "rare, odd" } else { "usual" }.to_owned()))
+            .collect();
+        (
+            gaussian(seed, count, 4) + Array2::from_shape_fn((count, 4), |(i, _)| f32::from(i % 10 == 0)),
+            labels,
+        )
+    };
+    let (new, truth) = data(2, 4000);
+    for count in [1500, 12_000] {
+        let (rows, labels) = data(1, count);
+        let (model, held_out) =
+            held_out(&rows, &labels, &Config { effort: Effort::Fast, ..Config::default() });
+        let accuracy = scores(&model, &new, &truth).classifier_accuracy.unwrap();
+        // The best possible is 0.93, and always saying "usual" gets 0.9.
+        assert!(accuracy > 0.915 && held_out.cross_validated == (count == 1500), "{accuracy}");
+        assert!(
+            (held_out.accuracy - accuracy).abs() < 0.03
+                && (mean_confidence(&model, &new) - accuracy).abs() < 0.03
+        );
+        assert!((0.6..0.8).contains(&held_out.balanced_accuracy), "{held_out:?}");
+    }
+}
+
+#[test]
+fn one_label_a_class_spreads_along_curves() {
+    let noise = gaussian(3, 600, 2);
+    let rings = Array2::from_shape_fn((600, 2), |(i, j)| {
+        (1 + i / 300) as f32 * (i as f32 + j as f32 * 1.571).sin() + 0.05 * noise[[i, j]]
+    });
+    let truth = groups(600, 2);
+    let few: Vec<_> = (0..600).map(|row| truth[row].clone().filter(|_| row % 300 == 0)).collect();
+    let model = classify(&table(&rings), &few, &Config::default()).unwrap();
+    assert!(scores(&model, &rings, &truth).classifier_accuracy.unwrap() > 0.97);
+}
+
+#[test]
+fn labels_change_no_byte_without_classify() {
+    let (rows, labels) = (blobs(90), groups(90, 3));
+    let config = Config { clusters: Some(Clusters::Auto), ..brief() };
+    let with_labels = fit_source(
+        &table(&rows),
+        Guidance { labels: Some(&labels), graph: None },
+        &config,
+        &Context::default(),
+    );
+    assert!(with_labels.unwrap().to_bytes() == crate::common::fit(&rows, &config).to_bytes());
+}
+
+#[test]
+fn at_best_effort_images_get_filters_that_cluster_textures_and_still_decode_to_pixels() {
+    let config = Config {
+        effort: Effort::Best,
+        clusters: Some(Clusters::Count(2)),
+        epochs: Some(150),
+        ..Config::default()
+    };
+    let (data, truth) = (stripes(120, PixelOrder::Planes), groups(120, 2));
+    let few: Vec<_> = (0..120).map(|row| truth[row].clone().filter(|_| row % 30 == 0)).collect();
+    let (model, rows) = (classify(&data, &few, &config).unwrap(), data.rows.to_array());
+    assert!(model.summary().encoder.contains("filters"));
+    let clusters = model.compute(rows.view(), &[Output::Cluster]).unwrap();
+    assert_eq!(
+        Agreement::of(clusters.iter().map(|&cluster| cluster as u8).zip(&truth)).unwrap().accuracy,
+        1.0
+    );
+    assert_eq!(scores(&model, &rows, &truth).classifier_accuracy, Some(1.0));
+    assert!(
+        relative_errors(&model.reconstruct(rows.view()).unwrap(), &rows).iter().all(|&error| error < 0.5)
+    );
+    assert_eq!(
+        model.embed(sparse(rows.select(Axis(0), &[100]).view())).unwrap().row(0),
+        model.embed(rows.view()).unwrap().row(100)
+    );
+}
+
 /// Stripes that run across or down, in any phase, so that no single pixel tells which.
 fn stripes(count: usize, order: PixelOrder) -> Dataset<'static> {
-    let (image, noise) = (ImageShape { height: 10, width: 12, channels: 2, order }, uniform(1, count, 241));
-    let mut cells = vec![0.0; count * 240];
-    for (row, cells) in cells.chunks_mut(240).enumerate() {
+    let (image, noise) = (ImageShape { height: 12, width: 14, channels: 2, order }, uniform(1, count, 337));
+    let mut cells = vec![0.0; count * 336];
+    for (row, cells) in cells.chunks_mut(336).enumerate() {
         for (value, feature) in image.scan().enumerate() {
-            let place = if 2 * row < count { value / 24 } else { value / 2 % 12 };
+            let place = if 2 * row < count { value / 28 } else { value / 2 % 14 };
             cells[feature] = 100.0
-                + 80.0 * (1.5 * place as f32 + std::f32::consts::TAU * noise[[row, 240]]).sin()
+                + 80.0 * (1.5 * place as f32 + std::f32::consts::TAU * noise[[row, 336]]).sin()
                 + 40.0 * noise[[row, value]];
         }
     }
     Dataset {
-        rows: Rows::dense(240, cells).unwrap(),
-        schema: Schema { image: Some(image), ..Schema::unnamed(240) },
+        rows: Rows::dense(336, cells).unwrap(),
+        schema: Schema { image: Some(image), ..Schema::unnamed(336) },
     }
 }
 
@@ -116,7 +220,7 @@ fn pooled_patches_tell_textures_apart_in_any_pixel_order() {
         refusal(classify(
             &stripes(20, PixelOrder::Rows),
             &groups(20, 2),
-            &Config { patch_size: Some(10), ..config }
+            &Config { patch_size: Some(12), ..config }
         ))
         .contains("too small")
     );

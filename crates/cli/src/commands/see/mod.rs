@@ -14,7 +14,6 @@ use std::io::Write;
 use std::path::Path;
 
 use clap::Subcommand;
-#[allow(unused_imports, reason = "for fit --report")]
 pub(super) use report::{check_report, write_report};
 use tangentia::{Context, Error, Model, OutputFile, Result};
 use tangentia_io::Table;

@@ -65,7 +65,6 @@ pub(in crate::commands) fn check_report(path: &Path) -> Result<()> {
 }
 
 /// Writes the report on rows that were read already.
-#[allow(dead_code, reason = "for fit --report")]
 pub(in crate::commands) fn write_report(
     model: &Model,
     table: &Table,

@@ -1,7 +1,7 @@
 //! The filters that start the encoder of images: k-means on whitened patches (Coates and Ng, 2012).
 //!
 //! Large filters that answer only a close match find strokes and corners. Small ones that answer any match
-//! find faint edges and texture. One more for each channel keeps its brightness.
+//! find faint edges and texture. The four pixels at the middle of a window keep its brightness.
 
 use tangentia_compute::decompose::symmetric_eigen;
 use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random, Windows};
@@ -14,7 +14,7 @@ use crate::{Context, Error, ImageShape, Result};
 /// Windows lie on a grid of at most this side, so a large image costs little more than reading it.
 const MOST_WINDOWS: usize = 16;
 /// The most values in a window.
-pub(super) const MOST_VALUES: usize = 1024;
+pub(super) const MOST_VALUES: usize = 4096;
 
 struct Bank {
     /// The side of the middle of a window that the filters see.
@@ -58,8 +58,8 @@ pub(super) fn learn(
             .collect::<Vec<_>>()
     };
     let banks = [
-        Bank { side: size, count: 32, gain: 8.0, threshold: 6.0 },
-        Bank { side: (size / 3) | 3, count: 15, gain: 12.0, threshold: 0.0 },
+        Bank { side: size, count: 28, gain: 40.0, threshold: 30.0 },
+        Bank { side: (size / 3) | 3, count: 16, gain: 64.0, threshold: 0.0 },
     ];
     let mut filters: Vec<(Vec<usize>, Vec<f32>, f32)> = Vec::new();
     for Bank { side, count, gain, threshold } in banks {
@@ -80,9 +80,9 @@ pub(super) fn learn(
         / (patches.rows() * patches.columns()) as f64)
         .sqrt()
         .max(1e-30) as f32;
-    for channel in 0..channels {
-        let values: Vec<usize> = middle(3).into_iter().filter(|value| value % channels == channel).collect();
-        filters.push((values, vec![8.0 / (9.0 * typical); 9], 0.0));
+    let corner = |value: &usize| value / channels / size <= size / 2 && value / channels % size <= size / 2;
+    for value in middle(3).into_iter().filter(corner) {
+        filters.push((vec![value], vec![30.0 / typical], 0.0));
     }
     let mut weights = Matrix::zeros(windows.width(), filters.len());
     for (filter, (values, own, _)) in filters.iter().enumerate() {

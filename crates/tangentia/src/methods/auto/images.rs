@@ -9,9 +9,13 @@ use super::warps::Warps;
 use super::{filters, space};
 use crate::methods::Job;
 use crate::network::{Batch, Layer, Pass, apply_to};
-use crate::prepare::{Components, Precision, Prepared, Training};
-use crate::{Config, ImageShape, Result};
+use crate::prepare::{Components, Precision, Prepared};
+use crate::{Config, ImageShape, Result, Schema};
 
+const COMPONENTS: usize = 128;
+/// The warped copies of all images together, where they serve clusters or classes.
+const COPIES: usize = 420_000;
+const MOST_COPIES_EACH: usize = 24;
 const TILE: usize = 24;
 
 pub(crate) struct Images {
@@ -24,42 +28,45 @@ pub(crate) struct Images {
 
 impl Images {
     /// The images' shape, if the options ask for filters and the rows are images that have room for them.
-    pub fn shape(training: &Training, config: &Config) -> Option<ImageShape> {
+    pub fn shape(schema: &Schema, config: &Config) -> Option<ImageShape> {
         let fits = |image: &ImageShape| {
-            image.height.min(image.width) >= 12
-                && filters::windows(*image).width() <= 4 * filters::MOST_VALUES
+            image.height.min(image.width) >= 12 && filters::windows(*image).width() <= filters::MOST_VALUES
         };
-        training.source.schema().image.filter(|image| config.learns_filters() && fits(image))
+        schema.image.filter(|image| config.learns_filters() && fits(image))
     }
 
     /// Made once for the code and the classifier.
     pub fn shared(job: Job, shape: ImageShape) -> Result<Arc<Self>> {
-        let count = job.config.components.unwrap_or(128);
-        job.training.shared(format!("images {:?}", (count, job.config.seed)), || {
-            let (Job { training, context, .. }, random) = (job, job.random.named("filters"));
-            let sample = training.sample(training.rows_within(16 << 20).clamp(256, 4096), random)?;
-            let filters = filters::learn(filters::windows(shape), &sample, random, context)?;
-            let responses = Prepared::Dense(apply_to(std::slice::from_ref(&filters), &sample, context)?);
-            let components = Components::of(
-                &responses,
-                count.min(responses.width()).min(responses.rows()),
-                Precision::Rough,
-                random,
-                context,
-            )?;
-            let gains = space::gains(&components.variances);
-            Self::through(job, shape, vec![filters, components.projection(|j| gains[j])])
-        })
+        let count = job.config.components.unwrap_or(COMPONENTS);
+        job.training.shared(
+            format!("images {:?}", (count, job.config.seed, job.config.seeks_groups())),
+            || {
+                let (Job { training, context, .. }, random) = (job, job.random.named("filters"));
+                let sample = training.sample(training.rows_within(16 << 20).clamp(256, 4096), random)?;
+                let filters = filters::learn(filters::windows(shape), &sample, random, context)?;
+                let responses = Prepared::Dense(apply_to(std::slice::from_ref(&filters), &sample, context)?);
+                let components = Components::of(
+                    &responses,
+                    count.min(responses.width()).min(responses.rows()),
+                    Precision::Rough,
+                    random,
+                    context,
+                )?;
+                let gains = space::gains(&components.variances);
+                Self::through(job, shape, vec![filters, components.projection(|j| gains[j])])
+            },
+        )
     }
 
     /// The rows and their copies through a front that is learned already.
-    pub fn through(
-        Job { training, random, context, .. }: Job,
+    fn through(
+        Job { training, config, random, context, .. }: Job,
         shape: ImageShape,
         front: Vec<Layer<Matrix>>,
     ) -> Result<Self> {
         let (rows, width) = (training.rows(), front[1].outputs());
-        let copies = ((800_000.0 / rows as f64) as usize).clamp(1, 24);
+        let all = if config.seeks_groups() { COPIES } else { COPIES / 3 };
+        let copies = (all / rows).clamp(1, MOST_COPIES_EACH);
         context.reserve(4.5 * ((copies + 1) * rows) as f64 * width as f64)?;
         let warps = Warps::new(&training.sample(256, random)?, shape);
         let (mut features, meter) =

@@ -1,5 +1,6 @@
 //! The loss of `auto`: reconstruction and contrast on the code, and the layout of the map.
 
+use serde::{Deserialize, Serialize};
 use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random, SparseMatrix, Start};
 
 use crate::network::formulas::{AddProduct, clear};
@@ -29,6 +30,14 @@ pub(super) struct Inputs<'a, M> {
     pub rows: &'a M,
     /// The reach of the uniform noise that is added.
     pub noise: f64,
+    /// The share of the neighbours that are drawn from among their copies.
+    pub warped: f64,
+}
+
+impl<'a, M> Inputs<'a, M> {
+    pub fn unwarped(rows: &'a M, noise: f64) -> Self {
+        Self { rows, noise, warped: 0.0 }
+    }
 }
 
 /// Where rows should stay.
@@ -47,13 +56,11 @@ pub(super) struct CodeTerms<'a, M> {
     pub smoothness: SmoothnessWeights,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct MapTerms {
     pub weight: f64,
     /// The repulsion rises from the first to the last over the first half of the run.
     pub repulsion: [f64; 2],
-    /// Neighbours nearer than this attract no further.
-    pub slack: f64,
 }
 
 pub(super) struct Shard<B: Backend> {
@@ -127,15 +134,11 @@ impl<B: Backend> Auto<'_, B> {
         self.code.map_or((0, 0), |code| (code.encoder_depth, code.encoder_depth + code.decoder_depth))
     }
 
-    /// How many rows of input there are for each row.
-    fn versions(&self) -> usize {
-        self.code.map_or(1, |code| code.inputs.rows.rows() / self.rows.rows())
-    }
-
     /// Rows, then a neighbour of each, drawn by the weights of its edges. A row with no edge is its own.
     fn draw(&self, drawn: &mut [u32], turn: Turn) {
         let ((rows, neighbors), random) = (drawn.split_at_mut(self.pairs), turn.random());
-        let copies = if self.versions() > 1 { (self.pairs as f64 * 0.3) as usize } else { 0 };
+        // Where there are warped copies, a few rows are paired with one of their own.
+        let copies = self.code.map_or(0, |code| (0.1 * code.inputs.warped * self.pairs as f64) as usize);
         for (pair, place) in turn.rows(self.pairs, self.pool.len()).enumerate() {
             let row = self.pool[place] as usize;
             let mut left = random.uniform(pair) * self.graph.row(row).1.iter().sum::<f32>();
@@ -164,11 +167,11 @@ impl<B: Backend> Auto<'_, B> {
         gradients: &mut [Layer<B::Matrix>],
         at_codes: Option<&mut B::Matrix>,
     ) {
-        let Some(MapTerms { weight, repulsion: [first, last], slack }) = self.map else { return };
+        let Some(MapTerms { weight, repulsion: [first, last] }) = self.map else { return };
         let repulsion = first * (last / first).powf((2.0 * progress).min(1.0));
         let points = map.pass.forward(layers, Batch::Dense(codes.view()));
         clear(self.backend, map.gradient.view_mut());
-        map.layout.add_gradient(points, [repulsion, slack], weight, &mut map.gradient);
+        map.layout.add_gradient(points, repulsion, weight, &mut map.gradient);
         if let Some((pin, pins)) = map.pin.as_mut().zip(self.pins) {
             pin.add_gradient(points, &pins.places, drawn, weight, &mut map.gradient);
         }
@@ -230,10 +233,10 @@ impl<B: Backend> Objective<B> for Auto<'_, B> {
         let (decoder_start, map_start) = self.starts();
         let (encoder, decoder) = (&layers[..decoder_start], &layers[decoder_start..map_start]);
 
-        // A drawn row stays as it is, since it is reconstructed. Its neighbour is any of its versions.
-        let w0 = (0.0 * self.pairs as f64) as usize;
-        let (versions, choice) = (self.versions(), random.named("versions"));
-        let version = |place: usize| if place < self.pairs - w0 { 0 } else { choice.below(place, versions) };
+        // A drawn row stays as it is, since it is reconstructed. Its neighbour may be any of its versions.
+        let (versions, choice) = (terms.inputs.rows.rows() / self.rows.rows(), random.named("versions"));
+        let warped = self.pairs..self.pairs + (terms.inputs.warped * self.pairs as f64) as usize;
+        let version = |place: usize| if warped.contains(&place) { choice.below(place, versions) } else { 0 };
         code.copies.clear();
         code.copies.extend(
             drawn.iter().enumerate().map(|(place, row)| row + (version(place) * self.rows.rows()) as u32),

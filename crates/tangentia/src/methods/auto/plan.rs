@@ -15,6 +15,11 @@ const RATE: f64 = 0.01;
 pub(super) struct Plan {
     /// Set where the encoder learns filters from warped images.
     pub image: Option<ImageShape>,
+    /// The share of the neighbours that may be warped.
+    pub warped: f64,
+    /// The input's noise and the weight of the graph, against their usual sizes.
+    pub noise: f64,
+    pub contrast: f64,
     /// The size of the code that the networks learn. Under `--dims 2` it is inside the model, before the map.
     pub dims: usize,
     pub components: usize,
@@ -23,16 +28,17 @@ pub(super) struct Plan {
     pub anchors: usize,
     /// Rows drawn for one shard, each with a neighbour.
     pub pairs: usize,
-    /// After each run, the graph of images is rebuilt in the code.
+    /// Where there are several runs, the graph is rebuilt in the code after each.
     pub code: Vec<Schedule>,
     pub layout: Schedule,
     pub joint: Schedule,
 }
 
 impl Plan {
-    pub fn new(training: &Training, config: &Config) -> Self {
+    /// The steps are for `all_rows` rows, of which the training rows may be a sample.
+    pub fn new(training: &Training, all_rows: usize, config: &Config) -> Self {
         let (rows, width) = (training.rows(), training.width());
-        let image = Images::shape(training, config);
+        let image = Images::shape(training.source.schema(), config);
         let dims = config.dims.filter(|&dims| dims != 2).unwrap_or(default_dims(width));
         // Steps grow about with the root of the rows: a small set needs many passes, and a large one few.
         let (steps_per_root, batch, encoder, decoder, anchors) = match config.effort {
@@ -40,10 +46,10 @@ impl Plan {
             Effort::Normal => (19.0, 128, [128, 128], [96, 160], 256),
             Effort::Best => (28.0, 256, [256, 256], [192, 256], 1024),
         };
-        let size = rows.max(500) as f64;
+        let size = all_rows.max(500) as f64;
         let steps = steps_per_root * size.sqrt() * (size / 60_000.0).powf(0.16).min(1.0);
-        let batch = config.batch_size.unwrap_or(batch as f64 as usize);
-        let steps = config.epochs.map_or(steps, |epochs| (epochs * rows).div_ceil(batch) as f64);
+        let batch = config.batch_size.unwrap_or(batch);
+        let steps = config.epochs.map_or(steps, |epochs| (epochs * all_rows).div_ceil(batch) as f64);
         let (shards, rate) = (batch.div_ceil(PAIRS_PER_SHARD), config.learning_rate.unwrap_or(RATE));
         let schedule = |stage, share: f64, rate, fall, last_rate| {
             let steps = (share * steps).ceil() as usize;
@@ -52,6 +58,9 @@ impl Plan {
         let wide_enough = |widths: [usize; 2]| widths.map(|width| width.max(4 * dims)).to_vec();
         let plan = Self {
             image,
+            warped: 0.0,
+            noise: 1.0,
+            contrast: 1.0,
             dims,
             components: config.components.unwrap_or(COMPONENTS.max(2 * dims)).min(width).min(rows),
             encoder_widths: config.hidden.clone().unwrap_or_else(|| wide_enough(encoder)),
@@ -62,15 +71,18 @@ impl Plan {
             layout: schedule("map", 0.55, rate, 0.4, 0.3),
             joint: schedule("code and map", 0.5, 0.8 * rate, 0.9, 0.0),
         };
-        if image.is_none() {
-            return plan;
-        }
-        let length = 0.3;
-        Self {
-            code: ["code", "code again", "c3", "c4"]
-                .map(|stage| schedule(stage, length, rate * 1.0, 0.5, 0.2))[..2]
-                .into(),
-            ..plan
+        match image {
+            None => plan,
+            // Ignoring warps and rebuilding the graph draw a class together, at the cost of the order within it.
+            Some(_) if config.seeks_groups() => Self {
+                warped: 1.0,
+                contrast: 2.0,
+                code: ["code", "code again"].map(|stage| schedule(stage, 0.2, rate, 0.5, 0.2)).into(),
+                layout: schedule("map", 0.35, rate, 0.4, 0.3),
+                joint: schedule("code and map", 0.4, 0.8 * rate, 0.9, 0.0),
+                ..plan
+            },
+            Some(_) => Self { warped: 0.25, noise: 0.5, ..plan },
         }
     }
 }

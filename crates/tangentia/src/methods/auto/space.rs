@@ -1,15 +1,16 @@
 //! The space that `auto` learns in: leading principal components, with the strongest ones damped.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use tangentia_compute::{Backend, Buffer, Cpu, Matrix, SparseMatrix, Start};
+use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random, SparseMatrix, Start};
 
 use crate::graph::{Demand, Neighbors, Usual, affinity, nearest, neighbor_count, symmetric, weighted};
 use crate::methods::Job;
 use crate::network::{Encoder, Layer};
 use crate::prepare::{Components, Precision, Prepared, normalise};
 use crate::train::Ledger;
-use crate::{EdgeWeights, Error, GraphSummary, Metric, Result, Row, Scale};
+use crate::{Config, Context, EdgeWeights, Error, GraphSummary, Metric, Result, Row, Scale};
 
 const NEIGHBORS: usize = 5;
 /// Components with less than this share of the variance are hardly damped, so noise is never blown up.
@@ -86,56 +87,64 @@ impl Space {
     }
 
     fn candidates(&self, job: Job) -> Result<Arc<Neighbors>> {
-        let (count, by_angle) = (candidate_count(job)?, is_by_angle(job));
+        let (count, by_angle) = (candidate_count(job.config, job.training.rows())?, is_by_angle(job));
         let key = (self.gains.len(), count, by_angle, job.config.seed, job.split()?.kept.len());
         job.training.shared(format!("reduced graph {key:?}"), || {
-            let directions = by_angle.then(|| self.directions(job));
-            let (points, metric) = directions
-                .as_ref()
-                .map_or((&self.rows, Metric::Euclidean), |points| (points, Metric::Cosine));
-            nearest(points, metric, count, Demand::TRAINING, job.random.named("graph"), job.context)
+            let points = as_searched(&self.rows, self.origin(job).as_ref());
+            let metric = if by_angle { Metric::Cosine } else { Metric::Euclidean };
+            nearest(&points, metric, count, Demand::TRAINING, job.random.named("graph"), job.context)
         })
     }
 
-    /// The rows as unit vectors from the input's zero, which for standard scores is the mean.
-    fn directions(&self, Job { training, config, .. }: Job) -> Prepared {
-        let mut zero = Matrix::zeros(1, training.width());
+    /// Where neighbours are found by angle: the input's zero, which for standard scores is the mean.
+    pub fn origin(&self, job @ Job { training, config, .. }: Job) -> Option<Matrix> {
+        let (mut zero, mut origin) = (Matrix::zeros(1, training.width()), self.projection.bias().clone());
         if config.scale != Scale::Standard {
             training.scaler.prepare_dense(Row::Sparse(&[], &[]), zero.row_mut(0));
         }
-        let (mut origin, rows) = (self.projection.bias().clone(), self.rows.dense());
         Cpu::default().product(
             origin.view_mut(),
             Start::Output,
             zero.view(),
             self.projection.weights().view(),
         );
-        let mut directions =
-            Matrix::from_fn(rows.rows(), rows.columns(), |i, j| rows.row(i)[j] - origin.row(0)[j]);
-        directions.iter_rows_mut().for_each(normalise);
-        Prepared::Dense(directions)
+        is_by_angle(job).then_some(origin)
     }
 }
 
-/// The weighted edges among features or codes of the rows.
+/// The rows themselves, or their directions from an origin.
+pub(super) fn as_searched<'a>(rows: &'a Prepared, origin: Option<&Matrix>) -> Cow<'a, Prepared> {
+    origin.map_or(Cow::Borrowed(rows), |origin| {
+        let mut directions =
+            Matrix::from_fn(rows.rows(), rows.width(), |i, j| rows.stored(i)[j] - origin.row(0)[j]);
+        directions.iter_rows_mut().for_each(normalise);
+        Cow::Owned(Prepared::Dense(directions))
+    })
+}
+
+/// The weighted edges among any points, and the recall of their search.
+pub(super) fn edges_among(
+    points: &Prepared,
+    config: &Config,
+    random: Random,
+    context: &Context,
+) -> Result<(SparseMatrix, Option<f64>)> {
+    let count = candidate_count(config, points.rows())?;
+    let found = nearest(points, Metric::Euclidean, count, Demand::TRAINING, random.named("graph"), context)?;
+    let edges = without_hubs(&found.squared_distances, neighbor_count(config, NEIGHBORS, points.rows())?);
+    Ok((weighted(edges, config, EdgeWeights::Binary), found.recall))
+}
+
+/// The graph to train on, among features or codes of the rows.
 pub(super) fn graph_among(job: Job, points: &Prepared, ledger: &mut Ledger) -> Result<Arc<SparseMatrix>> {
-    let Job { training, config, random, context, .. } = job;
-    let found = nearest(
-        points,
-        Metric::Euclidean,
-        candidate_count(job)?,
-        Demand::TRAINING,
-        random.named("graph"),
-        context,
-    )?;
-    let edges = without_hubs(&found.squared_distances, neighbor_count(config, NEIGHBORS, training.rows())?);
-    ledger.report.graph = Some(GraphSummary::of(&edges, found.recall, 0));
-    Ok(Arc::new(weighted(edges, config, EdgeWeights::Binary)))
+    let (edges, recall) = edges_among(points, job.config, job.random, job.context)?;
+    ledger.report.graph = Some(GraphSummary::of(&edges, recall, 0));
+    Ok(Arc::new(edges))
 }
 
 /// The nearest rows that a row's neighbours are chosen from.
-fn candidate_count(Job { training, config, .. }: Job) -> Result<usize> {
-    Ok((neighbor_count(config, NEIGHBORS, training.rows())? + 2 * NEIGHBORS).min(training.rows() - 1))
+fn candidate_count(config: &Config, rows: usize) -> Result<usize> {
+    Ok((neighbor_count(config, NEIGHBORS, rows)? + 2 * NEIGHBORS).min(rows - 1))
 }
 
 /// Rows of unit length lose different shares of it to the projection, which would make hubs of the shortest.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tangentia_compute::{Buffer, Cpu, Matrix, SparseMatrix};
 
+use super::distributed::Remote;
 use super::images::Images;
 use super::objective::{Auto, CodeTerms, Inputs, MapTerms, Pins};
 use super::plan::Plan;
@@ -37,12 +38,17 @@ pub(super) struct Stages<'a> {
 
 impl<'a> Stages<'a> {
     pub fn new(job: Job<'a>, ledger: &mut Ledger) -> Result<Self> {
-        let plan = Plan::new(job.training, job.config);
+        let plan = Plan::new(
+            job.training,
+            ledger.remote.as_ref().map_or(job.training.rows(), Remote::planned_rows),
+            job.config,
+        );
         let space = Space::shared(job, plan.components)?;
         let graph = match plan.image.filter(|_| !job.has_fixed_graph()) {
             Some(shape) => space::graph_among(job, &Images::shared(job, shape)?.originals(), ledger)?,
             None => space.graph(job, ledger)?,
         };
+        ledger.remote.iter().try_for_each(|remote| remote.deal(job, &space))?;
         Ok(Self { job, plan, space, graph, pool: job.split()?.kept, pins: None })
     }
 
@@ -53,13 +59,12 @@ impl<'a> Stages<'a> {
         [encoder_depth, decoder_depth]: [usize; 2],
     ) -> CodeTerms<'b, Matrix> {
         let config = self.job.config;
-        let weight = if self.plan.image.is_some() { 4.0 } else { 1.0 };
         CodeTerms {
             inputs,
             encoder_depth,
             decoder_depth,
             error_weights: self.space.error_weights(),
-            graph_weight: config.graph_weight.unwrap_or(1.0) * weight * CONTRAST_WEIGHT,
+            graph_weight: config.graph_weight.unwrap_or(1.0) * self.plan.contrast * CONTRAST_WEIGHT,
             smoothness: SmoothnessWeights {
                 contraction: config.contraction_weight.unwrap_or(0.0),
                 hessian: config.hessian_weight.unwrap_or(0.0),
@@ -91,7 +96,7 @@ impl<'a> Stages<'a> {
         let typical = f64::from(gaps[gaps.len() / 2]);
         // Fewer rows need more of it; past the size of the gaps it would drown them.
         let share = (0.25 * (rows.rows() as f64 / 50_000.0).powf(-0.3)).min(1.0);
-        Ok(1.0 * share * (3.0 * typical / rows.width() as f64).sqrt())
+        Ok(self.plan.noise * share * (3.0 * typical / rows.width() as f64).sqrt())
     }
 
     /// Trains an encoder and a decoder, and the map if one follows them in `layers`.
@@ -103,8 +108,11 @@ impl<'a> Stages<'a> {
         ledger: &mut Ledger,
     ) -> Result<Layers> {
         let map = (layers.len() > terms.encoder_depth + terms.decoder_depth)
-            .then(|| self.map_terms(MAP_WEIGHT, LAST_REPULSION));
-        self.train(self.space.rows.dense(), Some(terms), map, layers, schedule, ledger)
+            .then(|| MapTerms { weight: MAP_WEIGHT, repulsion: [self.last_repulsion(); 2] });
+        match &ledger.remote {
+            Some(remote) => remote.train(self, (terms, map), layers, schedule, &mut ledger.report),
+            None => self.train(self.space.rows.dense(), Some(terms), map, layers, schedule, ledger),
+        }
     }
 
     /// Trains new anchors on frozen codes. Weak repulsion at first keeps groups whole.
@@ -120,16 +128,14 @@ impl<'a> Stages<'a> {
         anchors: Layer<Matrix>,
         ledger: &mut Ledger,
     ) -> Result<Layer<Matrix>> {
-        let terms = self.map_terms(1.0, FIRST_REPULSION);
+        let terms = MapTerms { weight: 1.0, repulsion: [FIRST_REPULSION, self.last_repulsion()] };
         Ok(self.train(codes, None, Some(terms), &[anchors], self.plan.layout, ledger)?.remove(0))
     }
 
-    fn map_terms(&self, weight: f64, first_repulsion: f64) -> MapTerms {
-        MapTerms {
-            weight,
-            repulsion: [first_repulsion, LAST_REPULSION],
-            slack: self.job.config.min_dist.unwrap_or(0.0),
-        }
+    /// Weak repulsion gives compact groups, as a small `min_dist` does in UMAP.
+    fn last_repulsion(&self) -> f64 {
+        LAST_REPULSION
+            * self.job.config.min_dist.map_or(1.0, |distance| ((distance + 0.005) / 0.105).powf(0.7))
     }
 
     fn train(

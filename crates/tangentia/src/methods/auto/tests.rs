@@ -26,7 +26,7 @@ fn data<B: Backend>(backend: B) -> (B::Matrix, Pins<B::Matrix>) {
 
 fn terms<B: Backend>(backend: B, rows: &B::Matrix) -> CodeTerms<'_, B::Matrix> {
     CodeTerms {
-        inputs: Inputs { rows, noise: 0.2 },
+        inputs: Inputs { rows, noise: 0.2, warped: 0.5 },
         encoder_depth: 2,
         decoder_depth: 2,
         error_weights: backend.upload(random(9, 1, 4).map(f32::abs)),
@@ -42,7 +42,7 @@ fn check(layers: &[Layer<Matrix>], has_code: bool) {
         graph.end_row();
     }
     let has_map = matches!(layers[layers.len() - 1].kind, Kind::Anchors { .. });
-    let map = has_map.then_some(MapTerms { weight: 0.4, repulsion: [1.0, 9.0], slack: 0.3 });
+    let map = has_map.then_some(MapTerms { weight: 0.4, repulsion: [1.0, 9.0] });
     let (graph, pool, pairs, cpu) = (&graph, &[0, 1, 2, 4, 5, 7, 8], 6, Cpu::default());
     let ((exact_rows, exact_pins), (rows, pins)) = (data(Reference), data(cpu));
     let (exact_inputs, inputs) = (Reference.upload(random(13, 27, 4)), random(13, 27, 4));

@@ -6,18 +6,17 @@ use crate::ImageShape;
 use crate::prepare::Prepared;
 
 /// The most that a point at the image's edge moves through each kind of change, in half sides.
-const SHIFT: f32 = 0.15;
-const TURN: f32 = 0.25;
-const STRETCH: f32 = 0.17;
-const BEND: f32 = 0.2;
+const SHIFT: f32 = 0.12;
+const TURN: f32 = 0.2;
+const STRETCH: f32 = 0.14;
+const BEND: f32 = 0.16;
 /// The logarithm of the most that the contrast changes by.
-const CONTRAST: f32 = 0.4;
+const CONTRAST: f32 = 0.32;
 
 pub(super) struct Warps {
     shape: ImageShape,
     /// The darkest and the lightest value.
     range: [f32; 2],
-    k: [f32; 5],
 }
 
 impl Warps {
@@ -25,9 +24,7 @@ impl Warps {
         let values = (0..sample.rows()).flat_map(|row| sample.stored(row));
         let range =
             values.fold([0.0, 0.0], |[low, high]: [f32; 2], &value| [low.min(value), high.max(value)]);
-        let k = [("shift", SHIFT), ("turn", TURN), ("stretch", STRETCH), ("bend", BEND), ("con", CONTRAST)]
-            .map(|(n, v)| (v.into() * 1.0) as f32);
-        Self { shape, range, k }
+        Self { shape, range }
     }
 
     pub fn warp(&self, image: &[f32], target: &mut [f32], random: Random) {
@@ -38,12 +35,11 @@ impl Warps {
     fn warp_by(&self, image: &[f32], target: &mut [f32], draw: impl Fn(usize) -> f32) {
         let (ImageShape { height, width, channels, .. }, [down, across, deeper]) =
             (self.shape, self.shape.strides());
-        let [shift, turn, stretch, bend, contrast] = self.k;
-        let (turn, zoom, gain) = (turn * draw(0), 1.0 + stretch * draw(1), (contrast * draw(2)).exp());
+        let (turn, zoom, gain) = (TURN * draw(0), 1.0 + STRETCH * draw(1), (CONTRAST * draw(2)).exp());
         // For y and for x: the weights of 1, y, x, y², xy, x², y³ and x³.
         let weights = [(8, [zoom, turn]), (16, [-turn, zoom])].map(|(first, [of_y, of_x])| {
             let mut weights: [f32; 8] = std::array::from_fn(|term| {
-                draw(first + term) * [shift, stretch, bend][term.div_ceil(2).min(2)]
+                draw(first + term) * [SHIFT, STRETCH, BEND][term.div_ceil(2).min(2)]
             });
             (weights[1], weights[2]) = (weights[1] + of_y, weights[2] + of_x);
             weights
