@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
@@ -13,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.semi_supervised import LabelSpreading
 
-from answers import FIVE_SEEDS, MODEL, arguments, image_options, median_and_worst, saved
+from answers import FIVE_SEEDS, arguments, image_options, median_and_worst, saved
 from datasets import LOADERS, Split, held_out
 from timing import WORK, print_table, tangentia
 
@@ -31,33 +33,35 @@ def right(split: Split, predicted: Any) -> float:
     return float(np.mean(np.unique(split.train_labels)[predicted] == split.test_labels))
 
 
-def ours(split: Split, labels: NDArray[np.intp], *options: object) -> dict[str, float]:
-    file, answers = WORK / "labels.txt", WORK / "answers.csv"
-    np.savetxt(file, labels, "%d")
-    known = ["--classify", "--labels-file", file, "--unlabeled", -1]
-    fit = tangentia("fit", saved("train", split.train), "-o", MODEL, "--json", *known, *options)
-    tangentia("embed", MODEL, saved("test", split.test), "--with", "label,confidence", "-o", answers)
-    rows = list(csv.DictReader(answers.read_text().splitlines()))
-    return {
-        "accuracy": right(split, [int(row["predicted_label"]) for row in rows]),
-        "confidence": mean(float(row["confidence"]) for row in rows),
-        "reported": json.loads(fit.output)["held_out"]["accuracy"],
-        "seconds": fit.seconds,
-    }
+def ours(split: Split, each: int | None, options: list[str]) -> list[dict[str, float]]:
+    """One result for each seed. Nothing is timed, so the seeds run side by side on one thread each."""
+    train, test = saved("train", split.train), saved("test", split.test)
+
+    def run(seed: int) -> dict[str, float]:
+        file, model, answers = (WORK / f"labels-{seed}.{kind}" for kind in ("txt", "model", "csv"))
+        np.savetxt(file, some_labels(split, each, seed), "%d")
+        known = ["--classify", "--labels-file", file, "--unlabeled", -1]
+        fit = tangentia("fit", train, "-o", model, "--json", "--threads", 1, "--seed", seed, *known, *options)
+        tangentia("embed", model, test, "--with", "label,confidence", "-o", answers)
+        rows = list(csv.DictReader(answers.read_text().splitlines()))
+        return {
+            "accuracy": right(split, [int(row["predicted_label"]) for row in rows]),
+            "confidence": mean(float(row["confidence"]) for row in rows),
+            "reported": json.loads(fit.output)["held_out"]["accuracy"],
+        }
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(run, FIVE_SEEDS))
 
 
 def mnist_line(split: Split, each: int | None, options: list[str]) -> list[object]:
-    runs = [ours(split, some_labels(split, each, seed), "--seed", seed, *options) for seed in FIVE_SEEDS]
-    errors, usual = (
-        [100 - 100 * run["accuracy"] for run in runs],
-        {key: median(run[key] for run in runs) for key in runs[0]},
-    )
+    runs = ours(split, each, options)
+    errors = {key: [100 - 100 * run[key] for run in runs] for key in runs[0]}
     return [
-        f"`{' '.join(options)}`" if options else "defaults",
+        "yes, at best effort" if options else "no",
         "all" if each is None else f"{10 * each:,}",
-        f"{median(errors):.2f} ({max(errors):.2f})",
-        *(f"{100 - 100 * usual[key]:.2f}" for key in ("reported", "confidence")),
-        f"{usual['seconds']:.0f}",
+        f"{median(errors['accuracy']):.2f} ({max(errors['accuracy']):.2f})",
+        *(f"{median(errors[key]):.2f}" for key in ("reported", "confidence")),
     ]
 
 
@@ -86,7 +90,7 @@ def peers(split: Split, labels: NDArray[np.intp]) -> list[float]:
 
 def table_line(name: str, split: Split) -> list[object]:
     draws = [some_labels(split, 10, seed) for seed in FIVE_SEEDS]
-    scores = [ours(split, labels, "--seed", seed)["accuracy"] for seed, labels in enumerate(draws)]
+    scores = [run["accuracy"] for run in ours(split, 10, [])]
     settings = np.median([peers(split, labels) for labels in draws], axis=0)
     # Usual: the default strength on standardised columns. Best: picked by the unseen rows themselves.
     usual, best = [settings[2], settings[8]], [settings[:4].max(), settings[4:].max()]
@@ -127,11 +131,10 @@ if __name__ == "__main__":
     if chosen := [job for part in options.parts for job in jobs.get(part, [])]:
         mnist = LOADERS["mnist"](options.data)
         header = [
-            "Options",
+            "Image shape used",
             "Labels",
             "Test error, % (worst)",
             "Reported error",
             "Error by confidence",
-            "Fit, s",
         ]
         print_table(header, (mnist_line(mnist, *job) for job in chosen))

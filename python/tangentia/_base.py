@@ -159,7 +159,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
 
     @classmethod
     def _of(cls, model: _core.Model) -> Self:
-        estimator = cls()._adopt(model)
+        estimator, image = cls()._adopt(model), json.loads(model.describe())["schema"]["image"]
+        if image and image["order"] == "rows":
+            estimator.image_shape = (image["height"], image["width"], image["channels"])
         return estimator.set_params(**estimator._parameters(estimator.summary_["config"]))  # type: ignore[no-any-return]
 
     def _forget(self) -> None:

@@ -341,3 +341,30 @@ fn a_killed_fit_resumes_from_its_checkpoint_to_the_same_bytes() {
     folder.ok(&format!("{fit} -o b.model"));
     assert!(folder.read("a.model") == folder.read("b.model") && !folder.path("state").exists());
 }
+
+#[test]
+fn a_fit_gives_clusters_novelty_and_a_report_and_can_be_updated() {
+    let folder = Folder::new(300);
+    let fit =
+        folder.json("fit blobs.csv --id name --labels group --clusters AUTO --report r.html -o m.model");
+    assert_eq!((&fit["clusters"], &fit["cluster_sizes"]), (&3.into(), &vec![100; 3].into()));
+    assert!(folder.read("r.html").starts_with(b"<!"));
+    assert!(folder.ok("inspect m.model --print-config").contains("clusters = \"auto\""));
+
+    let new: String = (0..60)
+        .map(|row| format!("n{row},9,9,9,9,{},{}\n", 9.0 + 0.01 * f64::from(row), 9 + row % 2))
+        .collect();
+    fs::write(folder.path("new.csv"), format!("name,f,e,d,c,b,a\n{new}")).unwrap();
+    let flagged = |model: &str| {
+        let text = folder.ok(&format!("embed {model} new.csv --with cluster,novelty,is_novel -o -"));
+        assert!(text.starts_with("name,cluster,novelty,is_novel\nn0,"));
+        text.lines().filter(|line| line.ends_with(",1")).count()
+    };
+    assert!(folder.json("update m.model new.csv -o n.model")["drift"]["median"].as_f64().unwrap() < 0.02);
+    assert!(flagged("m.model") == 60 && flagged("n.model") < 6);
+
+    folder.fails("update m.model new.csv -o m.model", 1, "would overwrite");
+    folder.fails("fit blobs.csv --clusters some -o x.model", 2, "neither a number of clusters nor auto");
+    folder.fails("fit blobs.csv --clusters 301 -o x.model", 1, "at least as many rows");
+    folder.fails("fit blobs.csv --report r.png -o x.model", 2, ".html");
+}

@@ -7,6 +7,7 @@ mod fine_tune;
 mod head;
 mod objective;
 mod revise;
+mod student;
 mod tangent;
 mod targets;
 mod teacher;
@@ -19,16 +20,16 @@ pub(crate) use classes::Classes;
 pub(crate) use head::Head;
 use head::Scaling;
 pub(crate) use revise::revise;
-use tangentia_compute::{Buffer, Matrix, SparseMatrix};
+use student::Student;
+use tangentia_compute::{Matrix, SparseMatrix};
 pub(crate) use targets::Targets;
 use teacher::Teacher;
 
-use crate::methods::{Images, Job};
+use crate::methods::Job;
 use crate::model::{Classifier, Networks};
-use crate::network::{Encoder, Layer, apply};
-use crate::prepare::Prepared;
+use crate::network::Layer;
 use crate::train::{Ledger, Split};
-use crate::{Config, Error, Method, Result};
+use crate::{Config, Method, Result};
 
 type Layers = Vec<Layer<Matrix>>;
 
@@ -53,71 +54,32 @@ pub(crate) fn learn(
         conclude(&mut layers, &scored, false, ledger);
         return Ok(Classifier { classes: classes.names, takes_rows: true, layers });
     }
-    // The code of `auto` may drop what only the labels care for, so its classifier starts where its network does.
-    let takes_rows = config.method == Method::Auto && encoder.patches.is_none();
-    let images = Images::shape(training.source.schema(), config)
-        .map(|shape| Images::shared(job, shape))
-        .transpose()?;
-    let (front, originals) = match &images {
-        Some(images) => (&images.front[..], images.originals()),
-        None if takes_rows => (
-            &encoder.layers[..1],
-            Prepared::Dense(training.project(Encoder::of(&encoder.layers[..1]), context)?),
-        ),
-        None => (&[][..], Prepared::Dense(training.project(encoder, context)?)),
-    };
-    let (originals, features) =
-        (originals.dense(), images.as_ref().map_or(originals.dense(), |images| &images.features));
-    let head = match (config.method, takes_rows) {
-        (Method::Auto, true) => {
-            Head { hidden: &[256], dropout: 0.1, scaling: Scaling::None, ..Head::NETWORK }
-        }
-        (Method::Auto, false) => Head { hidden: &[256], dropout: 0.1, ..Head::NETWORK },
-        _ => Head::LOGISTIC,
-    };
-    let last = match images {
-        Some(_) if classes.are_plenty() => Head { hidden: &[512, 512], length: 3.0, ..head },
-        Some(_) => Head { hidden: &[256, 256], ..head },
-        None => head,
-    };
-
-    let (folds, mut scored) = (classes.folds(job.random.named("folds"))?, Scored::default());
+    let (student, folds) = (Student::new(job, encoder, &classes)?, classes.folds(job.random.named("folds"))?);
     let mut lessons =
-        lessons(job, &classes, originals, affinity.filter(|_| classes.are_spread(config)), &folds)?;
+        lessons(job, &classes, &student, affinity.filter(|_| classes.are_spread(config)), &folds)?;
     let mut final_lesson = lessons.pop().expect("the last lesson is the final one");
-    if let Some(images) = images.as_ref().filter(|_| !classes.unlabelled.is_empty()) {
+    if let Some(images) = student.images.as_ref().filter(|_| !classes.unlabelled.is_empty()) {
         let known = if classes.are_plenty() { &folds[0].kept } else { &classes.rows };
         final_lesson = revise(job, images, final_lesson, [&classes.unlabelled, known])?;
     }
-    let mut score = |layers: &Layers, Split { held, .. }: &Split| {
-        let logits = apply(layers, &originals.select(held.iter().map(|&row| row as usize)), context)?;
-        scored.add(&logits, held, &classes.of_row);
-        Ok::<_, Error>(())
-    };
-    for (fold, targets) in folds.iter().zip(&lessons) {
-        score(
-            &Head { length: if images.is_some() { 0.3 } else { 1.0 }, ..last }.train(
-                job,
-                features,
-                targets,
-                &mut Ledger::default(),
-            )?,
-            fold,
-        )?;
+    let mut scored = Scored::default();
+    for (Split { held, .. }, lesson) in folds.iter().zip(&lessons) {
+        scored.add(&student.logits(&student.try_out(lesson)?, held)?, held, &classes.of_row);
     }
-    let mut layers = last.train(job, features, &final_lesson, ledger)?;
+    let mut layers = student.train(&final_lesson, ledger)?;
     if classes.are_plenty() {
-        score(&layers, &folds[0])?;
+        scored.add(&student.logits(&layers, &folds[0].held)?, &folds[0].held, &classes.of_row);
     }
     conclude(&mut layers, &scored, !classes.are_plenty(), ledger);
-    Ok(Classifier { classes: classes.names, takes_rows, layers: [front, &layers].concat() })
+    let (takes_rows, layers) = (!student.front.is_empty(), [student.front, &layers].concat());
+    Ok(Classifier { classes: classes.names, takes_rows, layers })
 }
 
 /// What each fold's classifier learns from, and then what the final one does. A single split is the final one's own.
 fn lessons(
     job: Job,
     classes: &Classes,
-    features: &Matrix,
+    student: &Student,
     affinity: Option<&SparseMatrix>,
     folds: &[Split],
 ) -> Result<Vec<Targets>> {
@@ -135,9 +97,10 @@ fn lessons(
         return Ok(known.iter().map(targets).collect());
     };
     job.context
-        .reserve(4.0 * features.rows() as f64 * count.max(16) as f64 * (3 * known.len() + 4) as f64)?;
+        .reserve(4.0 * job.training.rows() as f64 * count.max(16) as f64 * (3 * known.len() + 4) as f64)?;
     let (meter, quiet) = (job.context.stage("spreading labels", known.len()), job.context.unobserved());
-    let teacher = Teacher::new(Job { context: &quiet, ..job }, classes, features, affinity);
+    let features = student.undamped();
+    let teacher = Teacher::new(Job { context: &quiet, ..job }, classes, &features, affinity);
     let opinions = known
         .iter()
         .map(|rows| meter.advance(1).and_then(|()| teacher.opinions(rows)))

@@ -21,6 +21,7 @@ pub(crate) fn revise(
     let (rows, classes, quiet) = (job.training.rows(), targets.classes(), job.context.unobserved());
     let head =
         Head { hidden: &[256, 256], dropout: 0.1, scaling: Scaling::None, length: 0.7, ..Head::NETWORK };
+    job.context.reserve(8.0 * open.len() as f64 * classes as f64)?;
     let meter = job.context.stage("self-training", ROUNDS);
     for round in 0..ROUNDS {
         let job = Job { random: job.random.named("revision").child(round), context: &quiet, ..job };

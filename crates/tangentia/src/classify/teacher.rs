@@ -14,7 +14,7 @@ use crate::train::Ledger;
 const PERSISTENCE: f64 = 0.99;
 const ROUNDS: usize = 50;
 /// The weights where no held-out label says otherwise, and those to choose from.
-const USUAL_WEIGHTS: [f32; 3] = [2.0, 0.25, 0.25];
+const USUAL_WEIGHTS: [f32; 3] = [2.0, 0.5, 0.25];
 const WEIGHTS: [f32; 7] = [0.0, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0];
 
 pub(super) struct Teacher<'a> {

@@ -9,13 +9,16 @@ mod number;
 pub use agreement::Agreement;
 use groups::Groups;
 pub use kmeans::{Clustering, kmeans};
-use tangentia_compute::{Matrix, SparseMatrix};
+use tangentia_compute::{Buffer, Matrix, SparseMatrix};
 
 use crate::classify::{Head, Targets, likeliest};
 use crate::methods::Job;
 use crate::network::{Layer, apply};
 use crate::train::Ledger;
 use crate::{Clusters, Error, Result};
+
+/// Bounds the memory of the logits of many clusters.
+const ROWS_AT_ONCE: usize = 4096;
 
 /// Refuses more clusters than rows, before any training.
 pub(crate) fn check(clusters: Option<Clusters>, rows: usize) -> Result<()> {
@@ -47,7 +50,10 @@ pub(crate) fn learn(
     let (mut layers, count) =
         (Head { stage: "clusters", ..Head::NETWORK }.train(job, codes, parts, ledger)?, parts.classes());
     let mut sizes = vec![0; count];
-    apply(&layers, codes, job.context)?.iter_rows().for_each(|logits| sizes[likeliest(logits).0] += 1);
+    for first in (0..codes.rows()).step_by(ROWS_AT_ONCE) {
+        let some = codes.select(first..codes.rows().min(first + ROWS_AT_ONCE));
+        apply(&layers, &some, job.context)?.iter_rows().for_each(|logits| sizes[likeliest(logits).0] += 1);
+    }
     let mut order: Vec<usize> = (0..count).collect();
     order.sort_by_key(|&cluster| std::cmp::Reverse(sizes[cluster]));
     let last = layers.last_mut().expect("a head has a layer");

@@ -6,7 +6,7 @@ use crate::cluster::kmeans;
 use crate::{Context, Result};
 
 const MOST: usize = 256;
-/// No prototype should be a single training row in disguise.
+/// The least sampled rows for a prototype, on average.
 const ROWS_EACH: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -14,7 +14,7 @@ use crate::{Context, Error, ImageShape, Result};
 /// Windows lie on a grid of at most this side, so a large image costs little more than reading it.
 const MOST_WINDOWS: usize = 16;
 /// The most values in a window.
-pub(super) const MOST_VALUES: usize = 4096;
+pub(super) const MOST_VALUES: usize = 2048;
 
 struct Bank {
     /// The side of the middle of a window that the filters see.
