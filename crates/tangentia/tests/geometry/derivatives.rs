@@ -62,7 +62,7 @@ fn patches_and_convolutions_match_finite_differences() {
     let best = Config { effort: Effort::Best, ..brief() };
     for (config, order) in [(patches, PixelOrder::Planes), (best, PixelOrder::Columns)] {
         let (model, rows) = of_images(config, order);
-        assert_differences(&model, &rows, 0.01);
+        assert_differences(&model, &rows, 0.002);
         assert_singular_vectors(&model, &rows, 3);
         let filters = model.filters(None).unwrap();
         assert_eq!(filters.weights.ncols(), filters.shape.size());
