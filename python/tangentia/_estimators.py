@@ -135,7 +135,7 @@ class Classifier(ClassifierMixin, Estimator):
     ----------
     unlabeled : int, float or str, optional
         The value of `y` that means unknown, such as -1 or NaN. None and "" always do.
-    dropout, tangent_weight : float, optional
+    dropout, tangent_weight, tangent_step : float, optional
         The command's options for `fine_tune=True`.{parameters}
 
     Attributes
@@ -148,6 +148,7 @@ class Classifier(ClassifierMixin, Estimator):
     unlabeled: float | str | None = None
     dropout: float | None = None
     tangent_weight: float | None = None
+    tangent_step: float | None = None
 
     def fit(self, X: Data, y: Data, *, graph: Data = None) -> Self:
         """Learn from the rows and their labels. `report_["held_out"]` has the accuracy to expect.

@@ -76,6 +76,7 @@ class Options(BaseEstimator):
     loss: str | None = None
     fine_tune: bool = False
     fine_tune_epochs: int | None = None
+    fine_tune_rate: float | None = None
     early_stopping: bool = False
     validation: float | None = None
     radius: float | None = None

@@ -30,7 +30,7 @@ struct Arguments {
     /// Threads to use; one for each core by default. No result depends on it
     #[arg(long, global = true, value_name = "N", help_heading = "Running", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// Refuse a job that needs more memory than this beside its data, such as 8G
+    /// Stay within this much memory, such as 8G: sample the rows, or refuse the job
     #[arg(long, global = true, value_name = "SIZE", help_heading = "Running", value_parser = parse_size)]
     memory: Option<u64>,
     /// No progress and no summary; warnings and errors still show

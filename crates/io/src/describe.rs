@@ -3,7 +3,7 @@
 use tangentia::{Context, Result, Schema};
 
 use crate::columns::names::{make_unique, read_file};
-use crate::columns::{apply_image_options, pixel_range};
+use crate::columns::{apply_image_options, extremes, pixel_range};
 use crate::source::Job;
 use crate::{Format, ReadOptions, ReadSummary, Role, Table};
 
@@ -31,7 +31,7 @@ pub fn describe(
     if schema.image.is_none() && options.image_shape.is_some() {
         let format = table.map_or(Format::Npy, |table| table.summary.files[0].format);
         apply_image_options(&mut schema, format, options, &mut ReadSummary::default())?;
-        schema.layout.pixel_range = table.and_then(|table| pixel_range(&table.data.rows));
+        schema.layout.pixel_range = table.and_then(|table| pixel_range(extremes(&table.data.rows, [0.0; 2])));
     }
     Ok(schema)
 }

@@ -23,7 +23,6 @@ pub struct Part {
 
 pub struct Pipeline<'a> {
     job: Job<'a>,
-    keeps_all: bool,
     markers: Markers,
     pub schema: Schema,
     pub categories: Categories,
@@ -35,18 +34,18 @@ pub struct Pipeline<'a> {
 }
 
 impl<'a> Pipeline<'a> {
-    /// Reads every file. Without a model, the first one decides the schema. `keeps_all` allows parts of any size.
+    /// Reads every file. Without a model, the first one decides the schema. `keeps_all` says whether so many
+    /// rows and bytes may come as one part.
     pub fn run(
         paths: &[PathBuf],
         job: Job<'a>,
-        keeps_all: bool,
+        keeps_all: &dyn Fn(usize, usize) -> bool,
         visit: &mut dyn FnMut(&mut Self, Part) -> Result<()>,
     ) -> Result<Self> {
         let schema = job.expected.cloned().unwrap_or_default();
         schema.validate().map_err(|fault| Error::Model(format!("the model is damaged: {fault}")))?;
         let mut pipeline = Self {
             job,
-            keeps_all,
             markers: job.markers(),
             categories: Categories::of(&schema, false),
             schema,
@@ -59,7 +58,10 @@ impl<'a> Pipeline<'a> {
         let mut rest = &paths[..];
         while let Some(path) = rest.first() {
             let (source, plan, taken) = pipeline.open(rest).map_err(within(path))?;
-            pipeline.drain(&rest[..taken], source, plan, visit)?;
+            let is_whole =
+                |rows: usize| keeps_all(rows, rows.saturating_mul(size_of::<f32>() * source.width));
+            let keeps_all = pipeline.summary.files.is_empty() && source.row_count.is_some_and(is_whole);
+            pipeline.drain(&rest[..taken], source, plan, keeps_all, visit)?;
             rest = &rest[taken..];
         }
         if pipeline.summary.rows == 0 {
@@ -100,6 +102,7 @@ impl<'a> Pipeline<'a> {
         paths: &[PathBuf],
         mut source: Source,
         plan: Plan,
+        keeps_all: bool,
         visit: &mut dyn FnMut(&mut Self, Part) -> Result<()>,
     ) -> Result<()> {
         let path = &paths[0];
@@ -113,10 +116,7 @@ impl<'a> Pipeline<'a> {
         let has_numbers = numbers.width > 0;
         numbers.width = numbers.width.max(1);
         let texts = wanted.iter().flatten().copied().collect();
-        let request = Request {
-            keeps_all: self.keeps_all && self.summary.files.is_empty(),
-            ..Request::new(numbers, texts, context)
-        };
+        let request = Request { keeps_all, ..Request::new(numbers, texts, context) };
 
         let meter = context.stage("reading", source.row_count.unwrap_or(0));
         let mut rows = 0;

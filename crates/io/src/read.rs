@@ -1,15 +1,16 @@
-//! The two ways to read data: all at once, or block by block.
+//! The ways to read data: all at once, as much as fits, or block by block.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use tangentia::{Column, Context, Dataset, Result, Rows, Schema};
 
-use crate::batch::append;
 use crate::columns::names::twins;
-use crate::columns::{pixel_range, suspects};
+use crate::columns::{extremes, pixel_range, suspects};
 use crate::input::within;
+use crate::kept::{Kept, THINNING, thin};
 use crate::labels::read_labels;
+use crate::larger::{Files, Opened};
 use crate::pipeline::Pipeline;
 use crate::source::Job;
 use crate::summary::count;
@@ -17,6 +18,11 @@ use crate::{Format, ReadOptions, ReadSummary, refuse};
 
 /// The most rows in a block. A result may be much wider than its input.
 const BLOCK_ROWS: usize = 4096;
+/// About what a short text takes in a list.
+pub(crate) const BYTES_PER_TEXT: usize = 56;
+/// Past both of these, a fit is likely to take only a sample, so holding every row gains little.
+const MANY_ROWS: usize = 250_000;
+const MANY_BYTES: usize = 1 << 30;
 
 /// All rows of some files.
 #[derive(Clone, Debug)]
@@ -51,6 +57,14 @@ pub struct TextColumn {
     pub values: Vec<String>,
 }
 
+impl Table {
+    /// About the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let texts = self.carried.len() + usize::from(self.labels.is_some());
+        self.data.rows.bytes() + texts * self.data.rows.len() * BYTES_PER_TEXT
+    }
+}
+
 /// Reads `paths`, one after another. With `expected`, a model's schema, their columns are matched to it.
 pub fn read(
     paths: &[PathBuf],
@@ -58,21 +72,46 @@ pub fn read(
     expected: Option<&Schema>,
     context: &Context,
 ) -> Result<Table> {
-    let job = Job { options, expected, context };
-    let (mut numbers, mut labels, mut carried) = (Rows::empty(1), None::<Vec<_>>, Vec::<TextColumn>::new());
-    let mut pipeline = Pipeline::run(paths, job, true, &mut |_, part| {
-        if let Some(more) = part.labels {
-            let labels = labels.get_or_insert_default();
-            labels.resize(numbers.len(), None);
-            labels.extend(more);
+    Ok(read_some(paths, Job { options, expected, context }, false, true)?.table)
+}
+
+/// [`read`], for data that may be larger than memory. The labels of all rows are kept only on request.
+pub fn open(
+    paths: &[PathBuf],
+    options: &ReadOptions,
+    expected: Option<&Schema>,
+    keeps_labels: bool,
+    context: &Context,
+) -> Result<Opened> {
+    let can_read_again = paths.iter().all(|path| path.is_file() || path.is_dir());
+    read_some(paths, Job { options, expected, context }, can_read_again, keeps_labels)
+}
+
+fn read_some(paths: &[PathBuf], job: Job, may_thin: bool, keeps_labels: bool) -> Result<Opened> {
+    let Job { options, expected, context } = job;
+    let is_too_much = |rows: usize, bytes: usize| {
+        may_thin && (rows > MANY_ROWS && bytes > MANY_BYTES || !context.has_room(3.0 * bytes as f64))
+    };
+    let (data, summary) = (Dataset::from(Rows::empty(1)), ReadSummary::default());
+    let table = Table { data, labels: None, carried: Vec::new(), has_id: false, summary };
+    let mut kept = Kept { table, stride: 1, rows: 0, bytes: 0, labels: None, ids: None, extremes: [0.0; 2] };
+    let is_whole = |rows, bytes| !is_too_much(rows, bytes) && context.has_room(bytes as f64);
+    let mut pipeline = Pipeline::run(paths, job, &is_whole, &mut |pipeline, part| {
+        if pipeline.schema.image.is_some() && expected.is_none() {
+            kept.extremes = extremes(&part.numbers, kept.extremes);
         }
-        if numbers.is_empty() {
-            carried = part.carried;
-        } else {
-            carried.iter_mut().zip(part.carried).for_each(|(all, more)| all.values.extend(more.values));
+        let keeps_ids = pipeline.has_id && options.labels_file.is_some();
+        kept.add(part, keeps_labels, keeps_ids)?;
+        // Once it is only a sample, it should leave most of the memory to the fit.
+        let weight = if kept.stride == 1 { 1 } else { 4 };
+        while kept.table.data.rows.len() > THINNING
+            && is_too_much(weight * kept.table.data.rows.len(), weight * kept.table.bytes())
+        {
+            kept.thin(keeps_labels, keeps_ids);
         }
-        append(&mut numbers, part.numbers)
+        context.reserve(kept.table.bytes() as f64)
     })?;
+    let Kept { table: Table { data, mut labels, carried, .. }, stride, rows: count_of_rows, .. } = kept;
     if expected.is_none() {
         pipeline.categories.store(&mut pipeline.schema, &mut pipeline.summary);
     }
@@ -83,22 +122,28 @@ pub fn read(
             files[0].path
         );
     }
-    let rows = pipeline.features(numbers);
+    pipeline.categories.cells().for_each(|cells| thin(cells, stride));
+    let (numeric, rows) = (data.rows.width(), pipeline.features(data.rows));
     let Pipeline { mut schema, mut summary, has_id, .. } = pipeline;
     if expected.is_none() {
         if schema.image.is_some() && summary.files[0].format != Format::Images {
-            schema.layout.pixel_range = pixel_range(&rows);
+            schema.layout.pixel_range = pixel_range(kept.extremes);
         }
         if options.columns.is_empty() {
             summary.warnings.extend(suspects(&rows, &schema));
         }
     }
+    let mut all_labels = kept.labels;
     if let Some(path) = &options.labels_file {
-        let ids = carried.first().filter(|_| has_id);
-        labels = Some(read_labels(path, ids, rows.len(), job, &mut summary).map_err(within(path))?);
+        let ids = kept.ids.as_ref().or(carried.first()).filter(|_| has_id);
+        let mut all = read_labels(path, ids, count_of_rows, job, &mut summary).map_err(within(path))?;
+        all_labels = (stride > 1 && keeps_labels).then(|| all.clone());
+        thin(&mut all, stride);
+        labels = Some(all);
     }
-    if let Some(labels) = &mut labels {
-        labels.resize(rows.len(), None);
+    labels.iter_mut().for_each(|labels| labels.resize(rows.len(), None));
+    all_labels.iter_mut().for_each(|labels| labels.resize(count_of_rows, None));
+    if let Some(labels) = if stride > 1 { &all_labels } else { &labels } {
         let classes: BTreeSet<_> = labels.iter().flatten().collect();
         let mut note = count(classes.len(), "different label");
         match labels.iter().filter(|label| label.is_none()).count() {
@@ -108,7 +153,19 @@ pub fn read(
         summary.note(note);
         summary.warnings.extend(twins("the list of labels", classes));
     }
-    Ok(Table { data: Dataset { rows, schema }, labels, carried, has_id, summary })
+    let files = (stride > 1).then(|| Files {
+        paths: paths.to_vec(),
+        options: options.clone(),
+        schema: schema.clone(),
+        rows: count_of_rows,
+        bytes: kept.bytes + size_of::<f32>() * count_of_rows * schema.width.saturating_sub(numeric),
+        labels: all_labels,
+        context: context.unobserved(),
+    });
+    if files.is_some() {
+        summary.note("too large to hold, so it is read again when it is needed".into());
+    }
+    Ok(Opened { table: Table { data: Dataset { rows, schema }, labels, carried, has_id, summary }, files })
 }
 
 /// Reads `paths` for the model of schema `expected`, and hands each block to `visit`.
@@ -123,7 +180,7 @@ pub fn stream(
     let labels = options.labels.clone().filter(|name| !is_labels_of(expected, name));
     let options = &ReadOptions { labels, ..options.clone() };
     let job = Job { options, expected: Some(expected), context };
-    let pipeline = Pipeline::run(paths, job, false, &mut |pipeline, part| {
+    let pipeline = Pipeline::run(paths, job, &|_, _| false, &mut |pipeline, part| {
         visit_blocks(Block { rows: pipeline.features(part.numbers), carried: part.carried }, context, visit)
     })?;
     Ok(pipeline.summary)

@@ -1,8 +1,8 @@
 //! A pair of axes, with their ticks and titles.
 
 use crate::color::{GRID, INK};
-use crate::figure::{Align, Area, NORMAL, Point, SMALL, Shape, Text};
-use crate::number::{short, ticks};
+use crate::figure::{Align, Area, MARGIN, NORMAL, Point, SMALL, Shape, Text};
+use crate::number::{range, short, ticks};
 use crate::{Figure, font};
 
 /// The room that the ticks and the title take beside and below a plot.
@@ -62,7 +62,23 @@ pub(crate) struct Axes<'a> {
     pub y: Axis<'a>,
 }
 
-impl Axes<'_> {
+impl<'a> Axes<'a> {
+    /// Around some points, with one scale for both axes. The longer one has the length `side`.
+    pub fn of_plane<'b>(
+        titles: [&'a str; 2],
+        points: impl Iterator<Item = &'b Point> + Clone,
+        side: f32,
+    ) -> Self {
+        let ranges = [0, 1].map(|axis| range(points.clone().map(|point| point[axis])));
+        let longest = ranges.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
+        let shares = ranges.map(|[low, high]| ((high - low) / longest).max(0.45));
+        let [x, y] = [0, 1].map(|axis| {
+            let middle = (ranges[axis][0] + ranges[axis][1]) / 2.0;
+            Axis::around(titles[axis], [-0.5, 0.5].map(|side| middle + side * longest * shares[axis]))
+        });
+        Self { area: Area::new([AXIS_ROOM[0], MARGIN], shares.map(|share| side * share as f32)), x, y }
+    }
+
     pub fn place(&self, [x, y]: Point) -> Point {
         let Area { left, width, height, .. } = self.area;
         [left + width * self.x.share(x.into()), self.area.bottom() - height * self.y.share(y.into())]

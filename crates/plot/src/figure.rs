@@ -110,19 +110,36 @@ impl Figure {
 
     /// The same figure under a title.
     pub fn titled(self, title: &str) -> Self {
-        const ROOM: f32 = 16.0;
-        let (mut shapes, [width, height]) = (self.shapes, self.size);
-        for shape in &mut shapes {
-            match shape {
-                Shape::Line { points, .. } => points.iter_mut().for_each(|point| point[1] += ROOM),
-                Shape::Box(area, _) | Shape::Picture(area, _) => area.top += ROOM,
-                Shape::Dots(dots) => dots.dots.iter_mut().for_each(|(point, _)| point[1] += ROOM),
-                Shape::Text(text) => text.at[1] += ROOM,
-            }
-        }
-        let mut figure = Self { size: [width, height + ROOM], shapes };
+        let (mut figure, width) = (Self::default(), self.size[0]);
+        figure.place(self, [0.0, 16.0]);
         figure.text(&font::fitted(title, 11.0, width - MARGIN), [width / 2.0, 12.0], 11.0, Align::Middle);
         figure
+    }
+
+    /// Several figures as one, in lines of `across`.
+    pub fn panels(panels: Vec<Self>, across: usize) -> Self {
+        let cell = [0, 1].map(|axis| panels.iter().map(|panel| panel.size[axis]).fold(0.0, f32::max));
+        let mut figure = Self::default();
+        for (index, panel) in panels.into_iter().enumerate() {
+            figure.place(panel, [cell[0] * (index % across) as f32, cell[1] * (index / across) as f32]);
+        }
+        figure
+    }
+
+    fn place(&mut self, Self { size, mut shapes }: Self, [left, top]: Point) {
+        let shift = |point: &mut Point| *point = [point[0] + left, point[1] + top];
+        for shape in &mut shapes {
+            match shape {
+                Shape::Line { points, .. } => points.iter_mut().for_each(shift),
+                Shape::Box(area, _) | Shape::Picture(area, _) => {
+                    (area.left, area.top) = (area.left + left, area.top + top)
+                }
+                Shape::Dots(dots) => dots.dots.iter_mut().for_each(|(point, _)| shift(point)),
+                Shape::Text(text) => shift(&mut text.at),
+            }
+        }
+        self.shapes.extend(shapes);
+        self.size = [self.size[0].max(left + size[0]), self.size[1].max(top + size[1])];
     }
 
     pub(crate) fn text(&mut self, text: &str, at: Point, size: f32, align: Align) {

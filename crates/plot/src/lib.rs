@@ -16,6 +16,7 @@ pub mod page;
 mod picture;
 mod raster;
 mod scatter;
+mod sketch;
 mod svg;
 
 pub use bars::{Bars, bar_panels};
@@ -27,3 +28,4 @@ pub use lines::{Lines, Series};
 pub use number::short;
 pub use picture::Picture;
 pub use scatter::{Comparison, Scatter, comparisons};
+pub use sketch::{Sketch, Stroke};

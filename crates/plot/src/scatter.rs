@@ -5,7 +5,7 @@ use tangentia_compute::Random;
 use crate::axes::{AXIS_ROOM, Axes, Axis};
 use crate::color::{FAINT_INK, MUTED, of_class, sequential};
 use crate::coloring::scale;
-use crate::figure::{Align, Area, Dots, MARGIN, NORMAL, Point, SMALL, Shape, Text};
+use crate::figure::{Align, Area, Dots, NORMAL, Point, SMALL, Shape, Text};
 use crate::legend::Mark;
 use crate::number::{range, ticks};
 use crate::{Classes, Color, Coloring, Figure, Shades, font};
@@ -27,7 +27,8 @@ pub struct Scatter<'a> {
 impl Scatter<'_> {
     /// Lays it out.
     pub fn figure(&self) -> Figure {
-        let (mut figure, axes) = (Figure::default(), self.axes());
+        let (mut figure, axes) =
+            (Figure::default(), Axes::of_plane(self.axes, self.points.iter().chain(self.reference), SIDE));
         axes.draw(&mut figure, false);
         if !self.reference.is_empty() {
             figure
@@ -48,18 +49,6 @@ impl Scatter<'_> {
             .push(dots(order.iter().map(|&row| (axes.place(self.points[row]), colors[row])).collect(), SIDE));
         self.explain_colors(&mut figure, &axes, colors.contains(&MUTED));
         figure
-    }
-
-    fn axes(&self) -> Axes<'_> {
-        let ranges =
-            [0, 1].map(|axis| range(self.points.iter().chain(self.reference).map(|point| point[axis])));
-        let longest = ranges.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
-        let shares = ranges.map(|[low, high]| ((high - low) / longest).max(0.45));
-        let [x, y] = [0, 1].map(|axis| {
-            let middle = (ranges[axis][0] + ranges[axis][1]) / 2.0;
-            Axis::around(self.axes[axis], [-0.5, 0.5].map(|side| middle + side * longest * shares[axis]))
-        });
-        Axes { area: Area::new([AXIS_ROOM[0], MARGIN], shares.map(|share| SIDE * share as f32)), x, y }
     }
 
     fn explain_colors(&self, figure: &mut Figure, axes: &Axes, has_grey: bool) {

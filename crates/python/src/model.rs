@@ -1,11 +1,10 @@
 //! The handle of a model.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use numpy::{IntoPyArray, Ix2, PyArray2};
 use pyo3::prelude::*;
-use tangentia::{Context, Dataset, Error, Output, OutputFile, Result};
+use tangentia::{Context, Dataset, Output, OutputFile, Result};
 
 use crate::rows::{Aligned, Arrays};
 use crate::running::{Running, guarded, json, parsed};
@@ -64,9 +63,7 @@ impl Model {
         guarded(|| {
             let bytes = self.0.to_onnx(&outputs.iter().map(String::as_str).collect::<Vec<_>>())?;
             if let Some(path) = path {
-                let mut file = OutputFile::create(&path)?;
-                file.write_all(&bytes).map_err(Error::io(&path))?;
-                file.commit()?;
+                OutputFile::create(&path)?.save(&bytes)?;
             }
             Ok(bytes)
         })

@@ -22,6 +22,8 @@ pub struct Context {
     cancelled: Arc<AtomicBool>,
     progress: Option<Arc<dyn Progress>>,
     memory: Option<u64>,
+    /// The part of the memory that the caller has taken.
+    held: f64,
     cpu: Cpu,
     checkpoint: Option<(PathBuf, Duration)>,
 }
@@ -32,7 +34,8 @@ impl Context {
         Self { threads: Threads::new(count), ..self }
     }
 
-    /// Refuses jobs that would need more than `bytes` beside their data. The default is the machine's memory.
+    /// Keeps jobs within `bytes`: a fit samples its rows, and what cannot fit is refused. The default is four
+    /// fifths of the machine's memory, or its cgroup's.
     pub fn with_memory(self, bytes: u64) -> Self {
         Self { memory: Some(bytes), ..self }
     }
@@ -57,9 +60,19 @@ impl Context {
         self.cpu
     }
 
-    /// Fails if a job of about this many bytes cannot fit.
-    pub(crate) fn reserve(&self, bytes: f64) -> Result<()> {
-        crate::memory::reserve(bytes, self.memory)
+    /// Counts `bytes` that the caller holds, such as the data, against the memory.
+    pub fn holding(self, bytes: usize) -> Self {
+        Self { held: self.held + bytes as f64, ..self }
+    }
+
+    /// Whether a job of about this many bytes fits.
+    pub fn has_room(&self, bytes: f64) -> bool {
+        crate::memory::has_room(self.held + bytes, self.memory)
+    }
+
+    /// Fails, with the estimate, if a job of about this many bytes cannot fit.
+    pub fn reserve(&self, bytes: f64) -> Result<()> {
+        crate::memory::reserve(self.held + bytes, self.memory)
     }
 
     /// Reports progress to `observer`.
@@ -88,7 +101,7 @@ impl Context {
     }
 
     /// The same threads and flag with no observer or checkpoint, for work within a stage.
-    pub(crate) fn unobserved(&self) -> Self {
+    pub fn unobserved(&self) -> Self {
         Self { progress: None, checkpoint: None, ..self.clone() }
     }
 

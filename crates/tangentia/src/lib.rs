@@ -32,6 +32,7 @@ mod output_file;
 mod penalty;
 mod prepare;
 mod report;
+mod selection;
 mod store;
 mod train;
 mod tune;
@@ -45,7 +46,7 @@ pub use config::{
 pub use context::{Context, Meter, Progress};
 pub use data::*;
 pub use error::{Error, Result};
-pub use fit::{Guidance, fit, fit_source};
+pub use fit::{Guidance, fit, fit_classifier, fit_source};
 pub use graph::{Graph, GraphSummary, graph};
 pub use methods::distributed;
 pub use metrics::{Evaluation, Labelled, Scores, evaluate};

@@ -7,28 +7,31 @@ use crate::{Error, Result};
 /// A job this small is not worth asking the system about.
 const ALWAYS_FITS: f64 = 256e6;
 
-/// Fails if `needed` bytes exceed the budget, or without one the memory of the machine and its cgroup.
+/// Whether `needed` bytes are within the budget, or without one the memory of the machine and its cgroup.
+pub(crate) fn has_room(needed: f64, budget: Option<u64>) -> bool {
+    needed <= budget.map_or(ALWAYS_FITS, |budget| budget as f64) || budget.is_none() && needed <= installed()
+}
+
+/// Fails unless there is room for `needed` bytes.
 pub(crate) fn reserve(needed: f64, budget: Option<u64>) -> Result<()> {
-    let (limit, what) = match budget {
-        Some(budget) => (budget, "--memory allows"),
-        None if needed < ALWAYS_FITS => return Ok(()),
-        None => (installed(), "this machine has"),
-    };
-    if limit == 0 || needed <= limit as f64 {
+    if has_room(needed, budget) {
         return Ok(());
     }
-    let (needed, limit) = (size(needed), size(limit as f64));
+    let (limit, what) = budget
+        .map_or_else(|| (installed(), "this machine can spare"), |budget| (budget as f64, "--memory allows"));
+    let (needed, limit) = (size(needed), size(limit));
     Err(Error::Data(format!(
-        "this job needs about {needed} of memory beside the data, and {what} {limit}; use fewer rows or columns, or a smaller model"
+        "this job needs about {needed} of memory, and {what} {limit}; use fewer rows or columns, or a smaller model"
     )))
 }
 
-/// 0 where the system does not say.
-fn installed() -> u64 {
+/// A fifth is left to the system. There is no limit where it does not say.
+fn installed() -> f64 {
     let system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
     );
-    system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+    let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    if total == 0 { f64::INFINITY } else { 0.8 * total as f64 }
 }
 
 fn size(bytes: f64) -> String {

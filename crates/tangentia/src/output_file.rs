@@ -30,6 +30,12 @@ impl OutputFile {
         self.file.as_file()
     }
 
+    /// Writes the whole content, and [commits](Self::commit).
+    pub fn save(mut self, bytes: &[u8]) -> Result<()> {
+        self.write_all(bytes).map_err(Error::io(&self.path))?;
+        self.commit()
+    }
+
     /// Flushes the file to disk and gives it its name.
     pub fn commit(self) -> Result<()> {
         self.file.commit().map_err(Error::io(&self.path))

@@ -20,6 +20,8 @@ pub struct Drift {
 pub struct Report {
     /// Cells that were filled with their column's mean.
     pub missing_cells: u64,
+    /// The rows that were learned from, where they are a sample. The scaling comes from all.
+    pub sampled_rows: Option<usize>,
     /// The principal components that the model works in.
     pub components: Option<usize>,
     /// The share of the variance that they hold.
@@ -34,7 +36,7 @@ pub struct Report {
     pub training_seconds: f64,
     /// For each layer of an auto-encoder, the weights of its penalties, as options.
     pub penalties: Vec<String>,
-    /// The training rows in each cluster.
+    /// The rows in each cluster, of those that were learned from.
     pub cluster_sizes: Vec<usize>,
     /// How the classifier did on labels that it did not learn from.
     pub held_out: Option<HeldOut>,
@@ -54,6 +56,9 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if self.missing_cells > 0 {
             writeln!(f, "filled     {} missing cells, with their column's mean", self.missing_cells)?;
+        }
+        if let Some(rows) = self.sampled_rows {
+            writeln!(f, "sampled    {rows} rows to learn from, evenly over the data")?;
         }
         if let (Some(count), Some(kept)) = (self.components, self.variance_kept) {
             writeln!(

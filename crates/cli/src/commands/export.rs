@@ -27,7 +27,7 @@ pub(super) fn run(
     check_output(&output, [model.as_path()])?;
     let with: Vec<String> = with.iter().map(|name| name.to_lowercase()).collect();
     let graph = Model::load(model)?.to_onnx(&with.iter().map(String::as_str).collect::<Vec<_>>())?;
-    let bytes = save(&graph, OutputFile::create(&output)?, &output, context)?;
+    let bytes = save(&graph, OutputFile::create(&output)?, context)?;
     terminal.wrote(
         Summary::default().value("bytes", &bytes),
         format_args!("{} kB", bytes.div_ceil(1000)),

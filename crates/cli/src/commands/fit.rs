@@ -57,14 +57,20 @@ pub(super) fn run(
         Some(path) => context.clone().with_checkpoint(path, Duration::from_secs(checkpoint_every)),
         None => context.clone(),
     };
-    let table = learning.data.read(None, context)?;
+    let (data, context) = &learning.data.open(None, config.classify, context)?;
+    let table = &data.table;
+    if training_codes.is_some() && !data.source().is_in_memory() {
+        return Err(Error::Data(
+            "--training-codes needs all rows in memory; allow more --memory, or use fewer rows".into(),
+        ));
+    }
     let graph = graph
         .map(|path| context.run(|| tangentia_io::read_graph(&path, graph_key.as_deref(), context)))
         .transpose()?;
-    let guidance = Guidance { labels: table.labels.as_deref(), graph: graph.as_ref() };
-    let model = tangentia::fit_source(&table.data, guidance, &config, context)
+    let guidance = Guidance { labels: data.labels(), graph: graph.as_ref() };
+    let model = tangentia::fit_source(data.source(), guidance, &config, context)
         .map_err(in_files(&learning.data.paths, 0))?;
-    let bytes = save(&model.to_bytes(), file, &learning.output, context)?;
+    let bytes = save(&model.to_bytes(), file, context)?;
 
     if let Some((path, codes)) =
         training_codes.zip(model.report().and_then(|report| report.training_codes.as_ref()))
@@ -83,10 +89,12 @@ pub(super) fn run(
     }
     let mut summary = Summary::default().input(&table.summary);
     if let Some(path) = &page {
-        write_report(&model, &table, path, context)?;
-        summary = summary
-            .value("report", &path.to_string_lossy())
-            .text(format_args!("report     {}", path.display()));
+        write_report(&model, table, path, context)?;
+        summary = summary.value("report", &path.to_string_lossy()).text(format_args!(
+            "report     {}, on {} rows",
+            path.display(),
+            table.data.rows.len()
+        ));
     }
     report(&model, bytes, &learning.output, summary, terminal)
 }

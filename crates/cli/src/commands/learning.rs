@@ -1,6 +1,5 @@
 //! What the commands that learn share: their options, and writing the model.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
@@ -77,10 +76,9 @@ impl Learning {
 }
 
 /// Writes a whole file unless the job was cancelled, and returns its size.
-pub(super) fn save(bytes: &[u8], mut file: OutputFile, path: &Path, context: &Context) -> Result<usize> {
-    file.write_all(bytes).map_err(Error::io(path))?;
+pub(super) fn save(bytes: &[u8], file: OutputFile, context: &Context) -> Result<usize> {
     context.check()?;
-    file.commit().map(|()| bytes.len())
+    file.save(bytes).map(|()| bytes.len())
 }
 
 /// Ends a command that wrote a model.

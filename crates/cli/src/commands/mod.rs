@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgMatches, Args, Subcommand};
 use tangentia::{Context, Result, Schema};
-use tangentia_io::{ReadOptions, Table};
+use tangentia_io::{Opened, ReadOptions, Table};
 
 use crate::terminal::Terminal;
 
@@ -100,5 +100,18 @@ impl Data {
 
     fn read(&self, expected: Option<&Schema>, context: &Context) -> Result<Table> {
         context.run(|| tangentia_io::read(&self.paths, &self.options, expected, context))
+    }
+
+    /// Opens data that may be larger than memory, and gives the context for what memory is left.
+    fn open(
+        &self,
+        expected: Option<&Schema>,
+        keeps_labels: bool,
+        context: &Context,
+    ) -> Result<(Opened, Context)> {
+        let opened = context
+            .run(|| tangentia_io::open(&self.paths, &self.options, expected, keeps_labels, context))?;
+        let context = context.clone().holding(opened.bytes());
+        Ok((opened, context))
     }
 }

@@ -33,7 +33,7 @@ pub(super) fn run(
     let table = learning.data.read(None, context)?;
     let tuned = tangentia::tune(&table.data, table.labels.as_deref(), &config, &search, context)
         .map_err(in_files(&learning.data.paths, 0))?;
-    let bytes = save(&tuned.model.to_bytes(), file, &learning.output, context)?;
+    let bytes = save(&tuned.model.to_bytes(), file, context)?;
     let seconds: Vec<f32> = tuned.trials.iter().map(|trial| trial.seconds as f32).collect();
     context.run(|| writer.write(&columns(&tuned), &seconds).and_then(|()| writer.finish()))?;
 

@@ -26,8 +26,8 @@ pub(super) fn run(
 ) -> Result<()> {
     check_output(&output, data.files().chain([model.as_path()]))?;
     let (file, model) = (OutputFile::create(&output)?, Model::load(model)?);
-    let table = data.read(Some(model.schema()), context)?;
-    let updated = tangentia::update(&model, &table.data, context).map_err(in_files(&data.paths, 0))?;
-    let bytes = save(&updated.to_bytes(), file, &output, context)?;
-    report(&updated, bytes, &output, Summary::default().input(&table.summary), terminal)
+    let (new, context) = &data.open(Some(model.schema()), false, context)?;
+    let updated = tangentia::update(&model, new.source(), context).map_err(in_files(&data.paths, 0))?;
+    let bytes = save(&updated.to_bytes(), file, context)?;
+    report(&updated, bytes, &output, Summary::default().input(&new.table.summary), terminal)
 }

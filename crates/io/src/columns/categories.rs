@@ -66,6 +66,11 @@ impl Categories {
         Ok(missing)
     }
 
+    /// The waiting cells of each column.
+    pub fn cells(&mut self) -> impl Iterator<Item = &mut Vec<u16>> {
+        self.columns.iter_mut().map(|coded| &mut coded.cells)
+    }
+
     /// Ends training: sorts the categories, so that the order of rows does not matter, and stores them.
     pub fn store(&mut self, schema: &mut Schema, summary: &mut ReadSummary) {
         let listed = schema.layout.columns.iter_mut().filter_map(|column| column.categories.as_mut());

@@ -47,10 +47,17 @@ pub fn apply_image_options(
     Ok(())
 }
 
-/// The values of black and white in training images, unless they are 0 and 255.
-pub fn pixel_range(rows: &Rows) -> Option<[f32; 2]> {
-    let (Values::Dense(values) | Values::Sparse { values, .. }) = rows.values() else { return None };
-    let (low, high) = values.iter().fold((0.0_f32, 0.0_f32), |(low, high), &v| (low.min(v), high.max(v)));
+/// The lowest and the highest of `earlier` and of these rows. Bytes count as the whole of their range.
+pub fn extremes(rows: &Rows, earlier: [f32; 2]) -> [f32; 2] {
+    let values = match rows.values() {
+        Values::Dense(values) | Values::Sparse { values, .. } => &values[..],
+        Values::Bytes(_) => &[255.0],
+    };
+    values.iter().fold(earlier, |[low, high], &value| [low.min(value), high.max(value)])
+}
+
+/// The values of black and white in training images with these extremes, unless they are 0 and 255.
+pub fn pixel_range([low, high]: [f32; 2]) -> Option<[f32; 2]> {
     // Few images reach the very ends of a customary range.
     let customary = |end: f32| [1.0, 255.0, 65535.0].into_iter().find(|&top| end <= top && end > top / 2.0);
     let (black, white) = (0.0 - customary(-low).unwrap_or(-low), customary(high).unwrap_or(high));

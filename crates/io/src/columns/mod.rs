@@ -11,7 +11,7 @@ mod suspects;
 pub use bind::{Plan, bind};
 pub use categories::Categories;
 pub use choose::choose;
-pub use images::{apply_image_options, pixel_range};
+pub use images::{apply_image_options, extremes, pixel_range};
 pub use suspects::suspects;
 
 use tangentia::{Column, Schema};

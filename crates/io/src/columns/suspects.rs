@@ -15,13 +15,14 @@ pub fn suspects(rows: &Rows, schema: &Schema) -> Vec<String> {
         return Vec::new();
     }
     let sample = (0..rows.len()).step_by(rows.len().div_ceil(SAMPLE_ROWS));
+    let value = |row: usize, feature: usize| match rows.row(row) {
+        Row::Dense(cells) => cells[feature],
+        Row::Bytes(cells) => cells[feature].into(),
+        Row::Sparse(..) => f32::NAN,
+    };
     // The number of different values, if all are whole.
     let whole_values = |feature: usize| {
-        let values = sample.clone().map(|row| match rows.row(row) {
-            Row::Dense(cells) => cells[feature],
-            Row::Bytes(cells) => cells[feature].into(),
-            Row::Sparse(..) => f32::NAN,
-        });
+        let values = sample.clone().map(|row| value(row, feature));
         let whole = values.filter(|v| !v.is_nan()).map(|v| (v.fract() == 0.0).then_some(v.to_bits()));
         whole.collect::<Option<HashSet<_>>>().map(|distinct| distinct.len())
     };
@@ -40,7 +41,13 @@ pub fn suspects(rows: &Rows, schema: &Schema) -> Vec<String> {
             return None;
         }
         let distinct = whole_values(feature)?;
-        let stands_out = is_at_edge && typical.is_none_or(|typical| distinct * 10 < typical * 7);
+        // Among hundreds of columns, one that is nearly always zero is the corner of an image.
+        let is_varied = || {
+            width < 256
+                || sample.clone().filter(|&row| value(row, feature) != 0.0).count() * 10 > sample.len()
+        };
+        let stands_out =
+            is_at_edge && is_varied() && typical.is_none_or(|typical| distinct * 10 < typical * 7);
         let (what, option) =
             if as_id || feature == 0 && is_unique(distinct) && !typical.is_some_and(is_unique) {
                 ("an id", "--id")

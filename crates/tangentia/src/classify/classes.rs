@@ -27,11 +27,7 @@ impl Classes {
         let labels = labels
             .ok_or_else(|| Error::Data("--classify needs labels; give --labels or --labels-file".into()))?;
         Error::unless_a_label_each(labels, rows)?;
-        let known = |row: usize| {
-            labels[row]
-                .as_ref()
-                .filter(|&label| !label.is_empty() && Some(label) != config.unlabeled.as_ref())
-        };
+        let known = |row: usize| config.class_of(&labels[row]);
         let names: Vec<String> =
             (0..rows).filter_map(known).collect::<BTreeSet<_>>().into_iter().cloned().collect();
         if !(2..=MOST_CLASSES).contains(&names.len()) {

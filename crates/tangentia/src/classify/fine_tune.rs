@@ -8,10 +8,11 @@ use super::{Classes, Head, Scored, Targets};
 use crate::Result;
 use crate::methods::Job;
 use crate::network::{Encoder, Layer, apply_to};
+use crate::prepare::Statistics;
 use crate::train::{Ledger, Rule, Run, Schedule, Split, Validation, share_out};
 
 /// As in the papers: on the labelled rows alone. Half of the held-out labels pick the weights with the fewest
-/// errors, and the other half are scored.
+/// errors, and the other half are scored. With none held out, the last weights are kept.
 pub(super) fn learn(
     job: Job,
     classes: &Classes,
@@ -19,11 +20,22 @@ pub(super) fn learn(
     ledger: &mut Ledger,
 ) -> Result<(Vec<Layer<Matrix>>, Scored)> {
     let (Job { training, config, context, .. }, batch) = (job, job.config.batch_size.unwrap_or(128));
-    let Split { kept, held } = classes.split(|rows| Split::for_validation(rows, config, job.random))?;
+    let Split { kept, held } = classes.split(|rows| match config.validation {
+        Some(0.0) => Ok(Split::even(rows, 0, job.random)),
+        _ => Split::for_validation(rows, config, job.random),
+    })?;
     let Split { kept: picking, held: scoring } =
         Split::even(held.iter().copied(), held.len() / 2, job.random);
     let targets = Targets::plain(classes.of_row.clone(), classes.names.len(), kept);
-    let head = Head::LOGISTIC.train(job, &training.project(encoder, context)?, &targets, ledger)?;
+    let head = if 0.0 > 0.0 {
+        vec![Layer::dense(
+            crate::network::Activation::Linear,
+            Matrix::zeros(encoder.dims(), classes.names.len()),
+            Matrix::zeros(1, classes.names.len()),
+        )]
+    } else {
+        Head::LOGISTIC.train(job, &training.project(encoder, context)?, &targets, ledger)?
+    };
     let (start, rows, pool) = ([encoder.layers, &head].concat(), training.all_rows(context)?, &targets.pool);
 
     let (shards, backend) = share_out(batch, &start);
@@ -31,24 +43,31 @@ pub(super) fn learn(
     let steps =
         config.fine_tune_epochs.map_or(usual_steps as usize, |epochs| (epochs * pool.len()).div_ceil(batch));
     let rule = Rule::of(config);
-    let rate = config.learning_rate.unwrap_or(if matches!(rule, Rule::Adam) { 0.003 } else { 0.03 });
+    let rate = config.fine_tune_rate.or(config.learning_rate).unwrap_or(if matches!(rule, Rule::Adam) {
+        0.003
+    } else {
+        0.03
+    });
     let objective = |pool, count| Softmax::new(backend, (&*rows).into(), &classes.of_row, pool, count);
     let trained = Softmax {
         dropout: config.dropout.unwrap_or(0.2),
-        tangents: config
-            .tangent_weight
-            .filter(|&weight| weight > 0.0)
-            .map(|weight| Tangents { encoder: encoder.layers, weight }),
+        tangents: config.tangent_weight.filter(|&weight| weight > 0.0).map(|weight| Tangents {
+            encoder: encoder.layers,
+            weight,
+            step: config.tangent_step.unwrap_or(0.3) * Statistics::of(&rows).total_variance().sqrt(),
+        }),
         ..objective(pool, batch / shards)
     };
     let picker = Softmax { counts_errors: true, ..objective(&picking, picking.len().min(500)) };
-    let validation = Some(Validation {
+    let validation = (!picking.is_empty()).then_some(Validation {
         objective: &picker,
         shards: picking.len().div_ceil(500).min(40),
         stops_early: config.early_stopping,
     });
-    let (schedule, random) =
-        (Schedule::new("fine-tuning", steps, shards, rule, rate), job.random.named("fine-tuning"));
+    let (schedule, random) = (
+        Schedule { weight_decay: 0.0, ..Schedule::new("fine-tuning", steps, shards, rule, rate) },
+        job.random.named("fine-tuning"),
+    );
     let layers =
         ledger.train(Run { backend, objective: &trained, validation, schedule, random }, &start, context)?;
 

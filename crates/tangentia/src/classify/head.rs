@@ -78,13 +78,14 @@ impl Head<'_> {
         let source = Source::Dense(scaling.as_ref().map_or(features, |(scaled, ..)| scaled));
         let objective = Softmax {
             dropout: self.dropout,
-            ridge: 1.0 / (self.prior * targets.pool.len() as f64),
+            ridge: 1.0 / (self.prior * 1.0 * targets.pool.len() as f64),
             ..Softmax::new(backend, source, &targets.of_row, &targets.pool, batch / shards)
         };
         let (mut steps, mut rate) =
             ((12.0 * targets.pool.len() as f64 / BATCH as f64).max(600.0), 0.3 / (dims as f64).sqrt());
         if self.hidden.is_empty() {
-            steps *= job.config.effort.share();
+            steps *= job.config.effort.share() * 1.0;
+            rate *= 1.0;
         } else {
             (steps, rate) = (steps.min(2000.0 + 10.0 * classes as f64), 0.2 / (width as f64).sqrt());
         }

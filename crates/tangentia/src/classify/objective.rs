@@ -121,8 +121,8 @@ impl<B: Backend> Objective<B> for Softmax<'_, B> {
         }
         exponentiate(backend, logits, losses, totals);
         if let Some((tangents, propagation)) = self.tangents.as_ref().zip(propagation.as_mut()) {
-            propagation.step(tangents.encoder, &drawn.dense, turn.random().named("tangents"));
-            propagation.gradient(layers, [logits, totals], tangents.weight, (self.dropout, turn.random()));
+            propagation.step(tangents, &drawn.dense, turn.random().named("tangents"));
+            propagation.gradient(layers, [logits, totals], tangents, (self.dropout, turn.random()));
         }
         let (total, wanted) = (Input::PerRow(totals.view(), 0), Input::PerRow(wanted.1.view(), 0));
         let inputs = [
@@ -159,7 +159,7 @@ impl<B: Backend> Objective<B> for Softmax<'_, B> {
         }
         let along_tangents = self.tangents.as_ref().zip(shard.propagation.as_ref());
         surprise
-            + along_tangents.map_or(0.0, |(tangents, propagation)| tangents.weight * propagation.loss())
+            + along_tangents.map_or(0.0, |(tangents, propagation)| propagation.loss(tangents))
             + self.ridge / 2.0
                 * (0..squares.columns()).map(|class| self.backend.total(squares, class)).sum::<f64>()
     }

@@ -2,7 +2,7 @@
 //!
 //! The loss of a row is weight · |∂p/∂x · u|², for the class probabilities p and one unit tangent u. The
 //! tangent is JᵀJJᵀe for random e and the frozen encoder's Jacobian J, which favours each of its singular
-//! vectors by the cube of the singular value. The derivative is a difference over a short step.
+//! vectors by the cube of the singular value. The derivative is a difference over a step.
 
 use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random};
 
@@ -10,13 +10,19 @@ use super::objective::exponentiate;
 use crate::network::formulas::{AddProduct, RowDot};
 use crate::network::{Batch, Layer, Pass};
 
-/// In the units of the prepared rows: short against their gaps, and long against rounding.
-const STEP: f64 = 0.02;
-
 #[derive(Clone, Copy)]
 pub(super) struct Tangents<'a, M> {
     pub encoder: &'a [Layer<M>],
     pub weight: f64,
+    /// In the units of the prepared rows.
+    pub step: f64,
+}
+
+impl<M> Tangents<'_, M> {
+    /// What a squared change of the probabilities costs.
+    fn factor(&self) -> f64 {
+        self.weight / self.step.powi(2)
+    }
 }
 
 pub(super) struct Propagation<B: Backend> {
@@ -56,7 +62,12 @@ impl<B: Backend> Propagation<B> {
     }
 
     /// Moves each row a step along a random tangent.
-    pub fn step(&mut self, encoder: &[Layer<B::Matrix>], rows: &B::Matrix, random: Random) {
+    pub fn step(
+        &mut self,
+        &Tangents { encoder, step, .. }: &Tangents<B::Matrix>,
+        rows: &B::Matrix,
+        random: Random,
+    ) {
         let Self { backend, encoder: pass, moved, at_code, scratch, .. } = self;
         pass.forward(encoder, Batch::Dense(rows.view()));
         backend.fill_uniform(at_code, random);
@@ -76,7 +87,12 @@ impl<B: Backend> Propagation<B> {
         );
         backend.map(
             Along,
-            [Input::Cells(rows.view()), Input::Output(0), Input::PerRow(scratch.view(), 0)],
+            [
+                Input::Cells(rows.view()),
+                Input::Output(0),
+                Input::PerRow(scratch.view(), 0),
+                Input::Scalar(step),
+            ],
             [moved.view_mut()],
         );
     }
@@ -87,7 +103,7 @@ impl<B: Backend> Propagation<B> {
         &mut self,
         layers: &[Layer<B::Matrix>],
         before: [&B::Matrix; 2],
-        weight: f64,
+        tangents: &Tangents<B::Matrix>,
         (dropout, random): (f64, Random),
     ) {
         let Self { backend, moved, pass, gradients, at_logits, totals, scratch, sums, .. } = self;
@@ -100,7 +116,7 @@ impl<B: Backend> Propagation<B> {
             Input::PerRow(totals.view(), 0),
         ];
         backend.reduce(Change, inputs, [at_logits.view_mut(), after.view_mut()], Some(sums.view_mut()));
-        let factor = Input::Scalar(2.0 * weight / (STEP * STEP * sums.rows() as f64));
+        let factor = Input::Scalar(2.0 * tangents.factor() / sums.rows() as f64);
         let inputs = [
             Input::Output(0),
             Input::Output(1),
@@ -127,18 +143,18 @@ impl<B: Backend> Propagation<B> {
         }
     }
 
-    /// The mean loss of the last batch, before its weight.
-    pub fn loss(&self) -> f64 {
-        self.backend.total(&self.sums, 0) / (STEP * STEP * self.sums.rows() as f64)
+    /// The mean loss of the last batch.
+    pub fn loss(&self, tangents: &Tangents<B::Matrix>) -> f64 {
+        tangents.factor() * self.backend.total(&self.sums, 0) / self.sums.rows() as f64
     }
 }
 
 struct Along;
 
-impl Formula<3, 1> for Along {
+impl Formula<4, 1> for Along {
     #[inline(always)]
-    fn apply<L: Lane>([value, direction, squared_length]: [L; 3]) -> ([L; 1], [L; 0]) {
-        ([value + direction * STEP / (squared_length + 1e-30).sqrt()], [])
+    fn apply<L: Lane>([value, direction, squared_length, step]: [L; 4]) -> ([L; 1], [L; 0]) {
+        ([value + direction * step / (squared_length + 1e-30).sqrt()], [])
     }
 }
 

@@ -15,7 +15,7 @@ fn objective<'a, B: Backend>(
     dropout: f64,
     encoder: Option<&'a [Layer<B::Matrix>]>,
 ) -> Softmax<'a, B> {
-    let tangents = encoder.map(|encoder| Tangents { encoder, weight: 30.0 });
+    let tangents = encoder.map(|encoder| Tangents { encoder, weight: 30.0, step: 0.02 });
     Softmax {
         dropout,
         ridge: 0.3,

@@ -68,6 +68,9 @@ pub struct Config {
     /// Passes over the rows in fine-tuning
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Training"))]
     pub fine_tune_epochs: Option<usize>,
+    /// The peak of the learning rate in fine-tuning, where it differs from --learning-rate
+    #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = "Training"))]
+    pub fine_tune_rate: Option<f64>,
     /// Stop when the loss on held-out rows stops falling, and keep the best weights
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Training"))]
     pub early_stopping: bool,
@@ -133,6 +136,9 @@ pub struct Config {
     /// In fine-tuning, the weight of keeping the class the same along each row's tangents
     #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = "Classifying"))]
     pub tangent_weight: Option<f64>,
+    /// How far along them, as a share of the spread of the rows; 0.3 by default. Near 0 it is a derivative
+    #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = "Classifying"))]
+    pub tangent_step: Option<f64>,
 
     /// What the method learns from
     #[cfg_attr(feature = "clap", arg(long, value_enum, ignore_case = true, default_value_t))]
@@ -155,6 +161,29 @@ impl Config {
         let mut options = serde_json::json!(self);
         options[name.replace('_', "-")] = value;
         serde_json::from_value(options).map_err(|error| Error::Config(format!("{name}: {error}")))
+    }
+
+    /// The options that learn the same code, and no classifier.
+    pub fn without_classifier(&self) -> Self {
+        if !self.classify {
+            return self.clone();
+        }
+        Self {
+            classify: false,
+            unlabeled: None,
+            fine_tune: false,
+            fine_tune_epochs: None,
+            fine_tune_rate: None,
+            dropout: None,
+            tangent_weight: None,
+            tangent_step: None,
+            ..self.clone()
+        }
+    }
+
+    /// A label's class, unless it means unknown.
+    pub(crate) fn class_of<'a>(&self, label: &'a Option<String>) -> Option<&'a String> {
+        label.as_ref().filter(|&label| !label.is_empty() && Some(label) != self.unlabeled.as_ref())
     }
 
     /// Whether any part of the fit takes gradient steps.

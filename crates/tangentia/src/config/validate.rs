@@ -65,6 +65,8 @@ impl Config {
         let is_masked = self.method != Method::Auto && self.noise != Some(Noise::Gaussian);
         let numbers = [
             ("learning-rate", self.learning_rate, POSITIVE),
+            ("fine-tune-rate", self.fine_tune_rate, POSITIVE),
+            ("tangent-step", self.tangent_step, ((Included(1e-3), Included(10.0)), "from 0.001 to 10")),
             ("momentum", self.momentum, SHARE),
             ("validation", self.validation, if self.early_stopping { PROPER_SHARE } else { SHARE }),
             ("min-dist", self.min_dist, ((Included(0.0), Included(1.0)), "from 0 to 1")),
@@ -156,6 +158,13 @@ impl Config {
             ("loss", self.loss.is_some(), coder, &not_here),
             ("fine-tune", self.fine_tune, coder || self.classify, "with this method it needs --classify"),
             ("fine-tune-epochs", self.fine_tune_epochs.is_some(), self.fine_tune, "it needs --fine-tune"),
+            ("fine-tune-rate", self.fine_tune_rate.is_some(), self.fine_tune, "it needs --fine-tune"),
+            (
+                "tangent-step",
+                self.tangent_step.is_some(),
+                self.tangent_weight.is_some(),
+                "it needs --tangent-weight",
+            ),
             ("early-stopping", self.early_stopping, method.is_stacked() || supervised, &not_here),
             ("validation", self.validation.is_some(), network || supervised, &not_here),
             ("min-dist", self.min_dist.is_some(), auto || self.map, "it needs --map"),

@@ -110,6 +110,15 @@ impl<'a> Rows<'a> {
         self.width
     }
 
+    /// The memory that the values take.
+    pub fn bytes(&self) -> usize {
+        match &self.values {
+            Values::Dense(cells) => size_of_val(&cells[..]),
+            Values::Bytes(cells) => cells.len(),
+            Values::Sparse { offsets, .. } => 8 * (offsets.len() + offsets[self.len()] - offsets[0]),
+        }
+    }
+
     /// The storage.
     pub fn values(&self) -> &Values<'a> {
         &self.values
@@ -153,6 +162,13 @@ impl<'a> Rows<'a> {
             },
         };
         Rows { width: self.width, values }
+    }
+
+    /// A copy of the chosen rows.
+    pub fn select(&self, chosen: impl IntoIterator<Item = usize>) -> Rows<'static> {
+        let mut copy = Rows::empty(self.width);
+        chosen.into_iter().for_each(|row| copy.push(self.row(row)));
+        copy
     }
 
     /// No rows yet, of `width` columns. They take the form of the first row pushed.

@@ -9,6 +9,16 @@ pub trait RowSource: Sync {
     /// Rows in all blocks together.
     fn row_count(&self) -> usize;
 
+    /// About the memory that all blocks would take together.
+    fn bytes(&self) -> usize {
+        self.row_count().saturating_mul(size_of::<f32>() * self.schema().width)
+    }
+
+    /// Whether reading again costs nothing. Otherwise a fit keeps a copy, if there is room.
+    fn is_in_memory(&self) -> bool {
+        false
+    }
+
     /// Reads every block in order, and stops at the first error.
     fn for_each_block(&self, visit: &mut dyn FnMut(&Rows) -> Result<()>) -> Result<()>;
 }
@@ -35,6 +45,14 @@ impl RowSource for Dataset<'_> {
 
     fn row_count(&self) -> usize {
         self.rows.len()
+    }
+
+    fn bytes(&self) -> usize {
+        self.rows.bytes()
+    }
+
+    fn is_in_memory(&self) -> bool {
+        true
     }
 
     fn for_each_block(&self, visit: &mut dyn FnMut(&Rows) -> Result<()>) -> Result<()> {

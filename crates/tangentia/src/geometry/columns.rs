@@ -7,7 +7,7 @@ use tangentia_compute::{Buffer, Matrix, Random};
 use super::frames::roots;
 use super::units::Stretch;
 use super::vector::stacked;
-use super::{Atlas, Charts, Units, select, spread};
+use super::{Atlas, Charts, Units, spread};
 use crate::prepare::{Components, Precision, Prepared, tile_height};
 use crate::{Context, Error, Model, Result, Row, Rows};
 
@@ -48,7 +48,7 @@ impl Atlas<'_> {
         for group in groups {
             let chosen: Vec<usize> =
                 spread(GROUP_ROWS, group.len()).into_iter().map(|row| group[row]).collect();
-            let sample = select(&rows, &chosen);
+            let sample = rows.select(chosen.iter().copied());
             let frames = geometry.by_tiles(&sample, self.tile_height(), |_, tile| self.frames(tile))?;
             let size = frames.iter().flatten().map(|frame| frame.values[0]).fold(1e-37, f32::max);
             // With both signs the mean is zero, and principal components are the eigenvectors that are sought.
@@ -131,7 +131,7 @@ impl Model {
         let (mut sums, mut tile) = (vec![0.0; rows.width()], Prepared::default());
         for part in chosen.chunks(tile_height(rows.width())) {
             context.check()?;
-            self.scaler.prepare_tile(&mut tile, &select(rows, part));
+            self.scaler.prepare_tile(&mut tile, &rows.select(part.iter().copied()));
             (0..part.len()).for_each(|row| add_row(&mut sums, tile.row(row), &self.scaler.fill));
         }
         Ok(sums.iter().map(|sum| (sum / chosen.len().max(1) as f64) as f32).collect())

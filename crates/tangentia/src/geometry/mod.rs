@@ -100,7 +100,7 @@ impl Geometry {
             return Err(Error::Data("there are no rows to measure; give at least one".into()));
         }
         let chosen = spread(count, rows.len());
-        let sample = select(&rows, &chosen);
+        let sample = rows.select(chosen.iter().copied());
         self.checked(&sample).map_err(|error| match error {
             Error::Row { row, fault } => Error::Row { row: chosen[row], fault },
             other => other,
@@ -142,11 +142,4 @@ fn affordable(work: f64, most: usize) -> usize {
 /// At most `count` rising indices below `rows`, always the same, and from every part of a sorted file.
 pub fn spread(count: usize, rows: usize) -> Vec<usize> {
     Random::new(0).spread(count, rows)
-}
-
-/// A copy of the chosen rows.
-pub fn select(rows: &Rows, chosen: &[usize]) -> Rows<'static> {
-    let mut copy = Rows::empty(rows.width());
-    chosen.iter().for_each(|&row| copy.push(rows.row(row)));
-    copy
 }

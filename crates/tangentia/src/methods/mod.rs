@@ -1,6 +1,7 @@
 //! The methods. Each turns prepared rows into networks.
 
 mod auto;
+mod footprint;
 mod gnmf;
 mod lpp;
 mod patches;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub use auto::distributed;
 pub(crate) use auto::{Images, extend};
+pub(crate) use footprint::{Size, memory_needed};
 use tangentia_compute::{Random, SparseMatrix};
 
 use crate::graph::{self, Demand, Usual, affinity, nearest};
@@ -109,35 +111,4 @@ fn core(job: Job, ledger: &mut Ledger) -> Result<Networks> {
             stack::learn(job, ledger)
         }
     }
-}
-
-/// A generous estimate, in bytes, of what a fit holds beside the data and any full copy of it.
-pub(crate) fn memory_needed(rows: usize, width: usize, config: &Config) -> f64 {
-    let (rows, width, dims) = (rows as f64, width as f64, config.dims.unwrap_or(16) as f64);
-    let batch = config.batch_size.unwrap_or(256) as f64;
-    let hidden = config.hidden.iter().flatten().map(|&units| units as f64);
-    let graph = rows * (32.0 + 6.0 * config.neighbors.unwrap_or(15) as f64);
-    let cells = if config.method.is_stacked() || config.method == Method::Gnmf {
-        let widths: Vec<f64> = [width].into_iter().chain(hidden).chain([dims]).collect();
-        let layers: f64 =
-            widths.windows(2).map(|pair| 8.0 * pair[0] * pair[1] + 8.0 * batch * (pair[0] + pair[1])).sum();
-        layers + graph + 2.0 * rows * widths[1..].iter().fold(0.0, |widest, &units| units.max(widest))
-    } else {
-        let components = (config.components.map_or(2.0 * dims, |count| count as f64) + 48.0).min(width);
-        let sample = (rows * width).min(64e6 + 8192.0 * width.min(4096.0));
-        let (layers, widest) =
-            (hidden.clone().count().max(2) as f64, hidden.fold(256f64.max(4.0 * dims), f64::max));
-        let network =
-            4.0 * width * widest + 2.0 * layers * widest * (widest * (5.0 + batch / 64.0) + 4.0 * batch);
-        let reduced = if config.method == Method::Pca && !config.map {
-            0.0
-        } else {
-            graph + 2.0 * rows * (components + dims)
-        };
-        sample
-            + 8.0 * components * (width + components)
-            + reduced
-            + if config.method == Method::Auto { network } else { 0.0 }
-    };
-    4.0 * cells
 }

@@ -1,6 +1,6 @@
 //! The model file. See docs/model-file.md.
 
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -67,9 +67,7 @@ impl Stage {
 impl Model {
     /// Writes the model. The file appears whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let mut file = OutputFile::create(path.as_ref())?;
-        file.write_all(&self.to_bytes()).map_err(Error::io(path.as_ref()))?;
-        file.commit()
+        OutputFile::create(path.as_ref())?.save(&self.to_bytes())
     }
 
     /// Reads a model. That runs no code from the file.

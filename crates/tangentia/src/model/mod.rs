@@ -101,7 +101,7 @@ impl Networks {
 /// How a model came about.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Provenance {
-    config: Config,
+    pub config: Config,
     pub rows: u64,
     pub scaling: String,
     loss_curve: Vec<f32>,
@@ -127,6 +127,10 @@ impl Model {
         report: Option<Report>,
     ) -> Self {
         Self { schema, scaler, networks, provenance, report, context: Context::default() }
+    }
+
+    pub(crate) fn with_report(self, report: Report) -> Self {
+        Self { report: Some(report), ..self }
     }
 
     /// The same model, computing on this context's threads and stopping when it is cancelled.

@@ -17,16 +17,17 @@ pub(crate) enum Precision {
 }
 
 impl Precision {
-    /// How many rows to find components on.
-    pub fn rows(self, training: &Training) -> usize {
+    /// How many rows to find components on, if each takes up so many numbers.
+    pub fn rows(self, cells_per_row: f64) -> usize {
+        let within = |cells: u32| (f64::from(cells) / cells_per_row) as usize;
         match self {
-            Self::Rough => training.rows_within(8 << 20).clamp(2048, 16_384),
-            Self::Fine => training.rows_within(64 << 20).clamp(8192, 250_000),
+            Self::Rough => within(8 << 20).clamp(2048, 16_384),
+            Self::Fine => within(64 << 20).clamp(8192, 250_000),
         }
     }
 
     pub fn sample(self, training: &Training, random: Random) -> Result<Prepared> {
-        training.sample(self.rows(training), random)
+        training.sample(self.rows(training.cells_per_row()), random)
     }
 }
 

@@ -4,6 +4,7 @@ mod choose;
 mod components;
 mod prepared;
 mod scaler;
+mod statistics;
 mod survey;
 
 use std::any::Any;
@@ -15,8 +16,8 @@ pub(crate) use components::{Components, Precision};
 pub(crate) use prepared::{Prepared, normalise};
 use rayon::prelude::*;
 pub(crate) use scaler::{Scaler, Steps};
-pub(crate) use survey::Sums;
-use survey::Survey;
+pub(crate) use statistics::Statistics;
+pub(crate) use survey::{Sums, Survey};
 use tangentia_compute::{Cpu, Matrix, Random};
 
 use crate::network::{Encoder, Encoding};
@@ -70,7 +71,8 @@ impl<'a> Training<'a> {
         Ok(Self::surveyed(source, scaler, &Survey::of(source, context)?))
     }
 
-    fn surveyed(source: &'a dyn RowSource, scaler: Scaler, survey: &Survey) -> Self {
+    /// The survey may be of more rows.
+    pub fn surveyed(source: &'a dyn RowSource, scaler: Scaler, survey: &Survey) -> Self {
         let (missing_cells, zero_rows, density) = (survey.missing_cells, survey.zero_rows, survey.density());
         Self {
             source,
@@ -146,9 +148,10 @@ impl<'a> Training<'a> {
     fn prepare_as(&self, chosen: &[usize], is_sparse: bool) -> Result<Prepared> {
         let mut prepared = Prepared::blank(chosen.len(), self.width(), is_sparse);
         let mut done = 0;
-        self.for_each_chosen(chosen, |block, rows| {
+        for_each_chosen(self.source, chosen, |block, rows| {
             self.scaler.prepare_into(&mut prepared, done, block, rows);
             done += rows.len();
+            Ok(())
         })?;
         Ok(prepared)
     }
@@ -178,22 +181,31 @@ impl<'a> Training<'a> {
     /// The rows with these rising indices, as they were given.
     pub fn raw(&self, chosen: &[u32]) -> Result<Rows<'static>> {
         let mut sample = Rows::empty(self.width());
-        self.for_each_chosen(&chosen.iter().map(|&row| row as usize).collect::<Vec<_>>(), |block, rows| {
-            rows.iter().for_each(|&row| sample.push(block.row(row)));
-        })?;
+        for_each_chosen(
+            self.source,
+            &chosen.iter().map(|&row| row as usize).collect::<Vec<_>>(),
+            |block, rows| {
+                rows.iter().for_each(|&row| sample.push(block.row(row)));
+                Ok(())
+            },
+        )?;
         Ok(sample)
     }
+}
 
-    /// Visits each block with the positions in it of the chosen rows.
-    fn for_each_chosen(&self, mut chosen: &[usize], mut visit: impl FnMut(&Rows, &[usize])) -> Result<()> {
-        let mut first = 0;
-        self.source.for_each_block(&mut |block| {
-            let (here, later) = chosen.split_at(chosen.partition_point(|&row| row < first + block.len()));
-            visit(block, &here.iter().map(|row| row - first).collect::<Vec<_>>());
-            (chosen, first) = (later, first + block.len());
-            Ok(())
-        })
-    }
+/// Visits each block with the positions in it of the rows with these rising indices.
+pub(crate) fn for_each_chosen(
+    source: &dyn RowSource,
+    mut chosen: &[usize],
+    mut visit: impl FnMut(&Rows, &[usize]) -> Result<()>,
+) -> Result<()> {
+    let mut first = 0;
+    source.for_each_block(&mut |block| {
+        let (here, later) = chosen.split_at(chosen.partition_point(|&row| row < first + block.len()));
+        let positions: Vec<usize> = here.iter().map(|row| row - first).collect();
+        (chosen, first) = (later, first + block.len());
+        visit(block, &positions)
+    })
 }
 
 /// How many rows of this width to work on at once, so that they stay in cache.

@@ -1,6 +1,6 @@
 //! One pass over the rows, for the statistics of every column.
 
-use crate::{Context, Error, Result, Row, RowSource, Schema};
+use crate::{Context, Error, Result, Row, RowSource, Rows, Schema};
 use serde::{Deserialize, Serialize};
 
 /// What is known of a column's cells, apart from the missing ones.
@@ -62,6 +62,15 @@ pub(crate) struct Sums {
 
 impl Sums {
     pub fn of(source: &dyn RowSource, context: &Context) -> Result<Self> {
+        Self::alongside(source, context, &mut |_| {})
+    }
+
+    /// Also shows each block to `visit`.
+    pub fn alongside(
+        source: &dyn RowSource,
+        context: &Context,
+        visit: &mut dyn FnMut(&Rows),
+    ) -> Result<Self> {
         let (schema, mut rows) = (source.schema(), 0);
         if schema.width == 0 {
             return Err(Error::Data("the data has no columns".into()));
@@ -77,6 +86,7 @@ impl Sums {
                     schema.width
                 )));
             }
+            visit(block);
             for index in 0..block.len() {
                 sums.add(block.row(index), &mut cells)
                     .map_err(|column| infinite_cell(rows, column, schema))?;

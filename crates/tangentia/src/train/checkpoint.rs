@@ -3,7 +3,6 @@
 //! Everything between runs is deterministic, so a resumed fit simply starts again, and each run takes up
 //! its saved state. A checkpoint serves only the release that wrote it.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -86,11 +85,10 @@ impl Checkpoint {
                 .for_each(|(index, tensor)| tensors.matrix(&format!("{run}.{index}"), tensor));
         }
         let runs = self.runs.iter().map(|saved| (saved.counters.clone(), saved.tensors.len())).collect();
-        let mut file = OutputFile::create(&self.path)?;
-        file.write_all(&tensors.finish(KEY, &Manifest { fingerprint: self.fingerprint, runs }))
-            .map_err(Error::io(&self.path))?;
+        let bytes = tensors.finish(KEY, &Manifest { fingerprint: self.fingerprint, runs });
+        OutputFile::create(&self.path)?.save(&bytes)?;
         self.last_saved = Instant::now();
-        file.commit()
+        Ok(())
     }
 }
 

@@ -10,10 +10,12 @@ pub use space::Axis;
 use tangentia_compute::Random;
 
 use crate::fit::fit_prepared;
+use crate::methods::{Size, memory_needed};
 use crate::metrics::one_score;
 use crate::prepare::{Preparation, Training};
+use crate::selection::most_rows;
 use crate::train::{Ledger, Split};
-use crate::{Config, Context, Dataset, Error, Guidance, Labelled, Model, Result, Rows, Score};
+use crate::{Config, Context, Dataset, Error, Guidance, Labelled, Model, Result, Score};
 
 /// One row in this many is held out, up to a limit past which more would add little.
 const HELD_OUT_EVERY: usize = 5;
@@ -102,11 +104,11 @@ pub fn trials(
     };
     let configs = points.iter().map(configure).collect::<Result<Vec<_>>>()?;
     check(score, &configs, labels, data.rows.len())?;
-    configs.iter().try_for_each(|config| {
-        context.reserve(crate::methods::memory_needed(data.rows.len(), data.schema.width, config))
-    })?;
+    let size = Size { rows: data.rows.len().min(most_rows(base)), ..Size::of(data) };
+    let copy = size.rows as f64 * size.bytes_per_row;
+    configs.iter().try_for_each(|config| context.reserve(copy + memory_needed(size, config)))?;
 
-    let [(seen, seen_labels), (held, held_labels)] = split(data, labels, Random::new(base.seed));
+    let [(seen, seen_labels), (held, held_labels)] = split(data, labels, size.rows, Random::new(base.seed));
     let (meter, quiet) = (context.stage("trials", configs.len()), context.unobserved());
     let (mut trials, mut prepared) = (Vec::new(), None::<(Preparation, Training)>);
     for (config, values) in configs.iter().zip(points).skip(part).step_by(parts.max(1)) {
@@ -189,14 +191,16 @@ fn check(score: Score, configs: &[Config], labels: Option<&[Option<String>]>, ro
 fn split(
     data: &Dataset,
     labels: Option<&[Option<String>]>,
+    rows: usize,
     random: Random,
 ) -> [(Dataset<'static>, Option<Vec<Option<String>>>); 2] {
-    let rows = data.rows.len();
-    let Split { kept, held } =
-        Split::even(0..rows as u32, (rows / HELD_OUT_EVERY).min(MOST_HELD_OUT), random);
+    let sample = random.named("selection").spread(rows, data.rows.len()).into_iter().map(|row| row as u32);
+    let Split { kept, held } = Split::even(sample, (rows / HELD_OUT_EVERY).min(MOST_HELD_OUT), random);
     [kept, held].map(|chosen| {
-        let mut part = Dataset { rows: Rows::empty(data.rows.width()), schema: data.schema.clone() };
-        chosen.iter().for_each(|&row| part.rows.push(data.rows.row(row as usize)));
+        let part = Dataset {
+            rows: data.rows.select(chosen.iter().map(|&row| row as usize)),
+            schema: data.schema.clone(),
+        };
         (part, labels.map(|labels| chosen.iter().map(|&row| labels[row as usize].clone()).collect()))
     })
 }

@@ -10,8 +10,9 @@ use crate::model::{Networks, Provenance};
 use crate::network::apply;
 use crate::novelty::Novelty;
 use crate::prepare::{Scaler, Training};
+use crate::selection::Selection;
 use crate::train::Ledger;
-use crate::{Config, Context, Drift, Error, Method, Model, Result, RowSource};
+use crate::{Config, Context, Drift, Error, Guidance, Method, Model, Result, RowSource};
 
 /// The stand-ins for the old rows, unless they are very wide.
 const STAND_INS: usize = 6000;
@@ -30,15 +31,13 @@ pub fn update(model: &Model, new: &dyn RowSource, context: &Context) -> Result<M
         )));
     }
     let (count, old_novelty) = (STAND_INS.min((1 << 25) / width).max(512), model.novelty()?);
-    context.reserve(methods::memory_needed(rows + count, width, config) + 8.0 * (count * width) as f64)?;
     context.run(|| {
-        let config = &Config {
-            epochs: None,
-            neighbors: config.neighbors.map(|count| count.min(rows + 511)),
-            ..config.clone()
-        };
+        let config = &Config { epochs: None, ..config.clone() };
+        let new = &Selection::new(new, Guidance::default(), config, 16.0 * (count * width) as f64, context)?;
+        let config =
+            &Config { neighbors: config.neighbors.map(|count| count.min(rows + 511)), ..config.clone() };
         let random = Random::new(config.seed).named("update").child(model.provenance.rows as usize);
-        let of_new = Training::with_scaler(new, model.scaler.clone(), context)?;
+        let of_new = Training::surveyed(new, model.scaler.clone(), &new.survey);
         let new_job = Job { training: &of_new, config, own_graph: None, random, context };
         let rehearsal = Rehearsal::new(new, &model.scaler, &stand_ins(model, count, random, context)?)?;
         let (of_both, mut ledger) =
@@ -46,7 +45,7 @@ pub fn update(model: &Model, new: &dyn RowSource, context: &Context) -> Result<M
         let mut networks = methods::extend(
             Job { training: &of_both, ..new_job },
             &model.networks,
-            rows,
+            new.row_count(),
             &new_job.split()?.kept,
             &mut ledger,
         )?;
@@ -54,6 +53,7 @@ pub fn update(model: &Model, new: &dyn RowSource, context: &Context) -> Result<M
             (model.networks.classifier.clone(), model.networks.clusters.clone());
 
         let mut report = ledger.report;
+        new.describe(&mut report);
         let fresh = stand_ins(model, count.min(2000), random.named("fresh"), context)?;
         report.drift =
             Some(drift(&places(&model.networks, &fresh, context)?, &places(&networks, &fresh, context)?));

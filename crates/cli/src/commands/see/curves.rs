@@ -1,7 +1,7 @@
 //! `plot spectrum`, `plot contraction` and `plot loss`: a curve for each model.
 
 use clap::Args;
-use tangentia::geometry::{Geometry, select, spread};
+use tangentia::geometry::{Geometry, spread};
 use tangentia::{Error, Model, Result, Rows};
 use tangentia_plot::{Figure, Lines, Series};
 
@@ -71,7 +71,7 @@ fn each_model(
             rows = job.with_rows(index, None, |subject| {
                 // A fault is found here, while its row still has its number in the file.
                 subject.model.embed(subject.rows())?;
-                Ok(select(subject.rows(), &spread(KEPT_ROWS, subject.rows().len())))
+                Ok(subject.rows().select(spread(KEPT_ROWS, subject.rows().len()).iter().copied()))
             })?;
         }
         series.push(Series { name: job.models[index].0.clone(), points: curve(&geometry, &rows)? });

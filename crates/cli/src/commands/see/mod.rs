@@ -10,12 +10,11 @@ mod sample;
 mod sections;
 mod subject;
 
-use std::io::Write;
 use std::path::Path;
 
 use clap::Subcommand;
 pub(super) use report::{check_report, write_report};
-use tangentia::{Context, Error, Model, OutputFile, Result};
+use tangentia::{Context, Error, Model, Result};
 use tangentia_io::Table;
 
 use super::Data;
@@ -89,12 +88,4 @@ fn rows_at_once(cells_per_row: usize, context: &Context) -> usize {
 
 fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
-}
-
-/// Writes a whole file, unless the job was cancelled.
-fn save(path: &Path, bytes: &[u8], context: &Context) -> Result<()> {
-    let mut file = OutputFile::create(path)?;
-    file.write_all(bytes).map_err(Error::io(path))?;
-    context.check()?;
-    file.commit()
 }

@@ -1,7 +1,7 @@
 //! `plot filters`, `plot tangents` and `plot reconstructions`: images where the rows are, else named columns.
 
 use clap::Args;
-use tangentia::geometry::{ChartOptions, Charts, Geometry, Units, leading_columns, select, spread};
+use tangentia::geometry::{ChartOptions, Charts, Geometry, Units, leading_columns, spread};
 use tangentia::ndarray::{ArrayView1, Axis};
 use tangentia::{Result, Values};
 use tangentia_plot::{Bars, Comparison, Figure, Gallery, Picture, bar_panels, comparisons, short};
@@ -88,7 +88,7 @@ impl TangentOptions {
             let rows = self.examples.choose(subject, if image.is_some() { 10 } else { 4 })?;
             let (names, values) =
                 rows.iter().map(|&row| (subject.example_name(row), subject.values(row))).unzip();
-            (names, values, atlas.charts(select(subject.rows(), &rows), Units::Scaled)?)
+            (names, values, atlas.charts(subject.rows().select(rows.iter().copied()), Units::Scaled)?)
         };
         let lines = names.into_iter().zip(charts.tangents.outer_iter()).enumerate();
         let Some((shape, _)) = image else {
@@ -133,7 +133,9 @@ impl Draw for ExampleOptions {
 impl ExampleOptions {
     fn as_images(&self, subject: &Subject) -> Result<Figure> {
         let mut lines = Vec::new();
-        for rows in self.choose(subject, 20)?.chunks(10).map(|rows| select(subject.rows(), rows)) {
+        for rows in
+            self.choose(subject, 20)?.chunks(10).map(|rows| subject.rows().select(rows.iter().copied()))
+        {
             for (name, values) in
                 [("input", rows.to_array()), ("reconstruction", subject.model.reconstruct(&rows)?)]
             {
@@ -148,7 +150,7 @@ impl ExampleOptions {
 
     /// Of more columns than fit, those that vary most.
     fn as_columns(&self, subject: &Subject) -> Result<Figure> {
-        let rows = select(subject.rows(), &spread(COMPARED_ROWS, subject.rows().len()));
+        let rows = subject.rows().select(spread(COMPARED_ROWS, subject.rows().len()).iter().copied());
         let (given, back) = (rows.to_array(), subject.model.reconstruct(&rows)?);
         let deviations =
             back.std_axis(Axis(0), 0.0).into_iter().map(|deviation| deviation + f32::MIN_POSITIVE);

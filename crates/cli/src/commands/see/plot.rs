@@ -6,7 +6,8 @@ use tangentia_io::ReadOptions;
 use tangentia_plot::Figure;
 
 use super::subject::Subject;
-use super::{Data, curves, has_extension, maps, pictures, read, save};
+use super::{Data, curves, has_extension, maps, pictures, read};
+use crate::commands::learning::save;
 use crate::paths::{check_output, in_files};
 use crate::terminal::{Summary, Terminal};
 
@@ -168,7 +169,8 @@ impl<Options: Args> Plot<Options> {
             job.warnings
                 .push(format!("the font of PNG files lacks the letters {missing}; an .svg file shows them"));
         }
-        save(&output, &if is_png { figure.png(dpi) } else { figure.to_string().into_bytes() }, context)?;
+        let bytes = if is_png { figure.png(dpi) } else { figure.to_string().into_bytes() };
+        save(&bytes, OutputFile::create(&output)?, context)?;
         terminal.wrote(Summary::default().warnings(&job.warnings), "the figure", &output)
     }
 }

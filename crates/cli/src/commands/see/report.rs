@@ -9,7 +9,8 @@ use tangentia_plot::page::{Detail, Map, Page};
 
 use super::maps::points;
 use super::subject::{Subject, column_name};
-use super::{Data, has_extension, read, save, sections};
+use super::{Data, has_extension, read, sections};
+use crate::commands::learning::save;
 use crate::paths::{check_output, in_files};
 use crate::terminal::{Summary, Terminal};
 
@@ -45,7 +46,7 @@ pub(super) fn run(
     let table = read(&data, &model, color_by.as_deref(), context)?;
     let page = html(&Subject::new(&model, &table, context), color_by.as_deref(), title)
         .map_err(in_files(&data.paths, 0))?;
-    save(&output, page.as_bytes(), context)?;
+    save(page.as_bytes(), OutputFile::create(&output)?, context)?;
     let summary = Summary::default()
         .input(&table.summary)
         .value("rows", &table.data.rows.len())
@@ -71,7 +72,8 @@ pub(in crate::commands) fn write_report(
     path: &Path,
     context: &Context,
 ) -> Result<()> {
-    save(path, html(&Subject::new(model, table, context), None, None)?.as_bytes(), context)
+    let page = html(&Subject::new(model, table, context), None, None)?;
+    save(page.as_bytes(), OutputFile::create(path)?, context).map(drop)
 }
 
 fn html(subject: &Subject, color_by: Option<&str>, title: Option<String>) -> Result<String> {

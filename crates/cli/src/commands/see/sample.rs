@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tangentia::geometry::{Geometry, Walk, select};
+use tangentia::geometry::{Geometry, Walk};
 use tangentia::{Context, Model, Result};
 use tangentia_io::{TextColumn, Writer};
 
@@ -69,7 +69,7 @@ pub(super) fn run(arguments: Arguments, context: &Context, terminal: &Terminal) 
         }
         rows.len() * walk.count
     } else {
-        let ends = select(rows, &subject.examples(&between, 2)?);
+        let ends = rows.select(subject.examples(&between, 2)?.iter().copied());
         let values = subject.model.interpolate(&ends, count.unwrap_or(ROWS_BETWEEN), context)?;
         context.run(|| writer.write(&[], values.as_slice().expect("results are in C order")))?;
         values.nrows()

@@ -1,6 +1,6 @@
 //! What the report says below its map.
 
-use tangentia::geometry::{leading_columns, select, spread};
+use tangentia::geometry::{leading_columns, spread};
 use tangentia::{Error, Evaluation, Labelled, Output, Result, Scores, Values};
 use tangentia_plot::page::{Body, Cell, Section};
 use tangentia_plot::{Classes, Coloring, Picture, short};
@@ -76,7 +76,7 @@ fn quality(subject: &Subject, warnings: &mut Vec<String>) -> Result<Option<Secti
         .labels
         .as_ref()
         .map(|labels| chosen.iter().map(|&row| labels[row].clone()).collect::<Vec<_>>());
-    let data = Labelled { rows: &select(subject.rows(), &chosen), labels: labels.as_deref() };
+    let data = Labelled { rows: &subject.rows().select(chosen.iter().copied()), labels: labels.as_deref() };
     let Evaluation { code, pca, map, pca_map, .. } =
         tangentia::evaluate(&subject.model, data, None, subject.context)?;
     if code.trustworthiness < pca.trustworthiness - 0.05 {

@@ -1,6 +1,6 @@
 //! A model with some rows: how they are named, grouped, coloured and pictured.
 
-use tangentia::geometry::{leading_columns, select, spread};
+use tangentia::geometry::{leading_columns, spread};
 use tangentia::{Context, Error, ImageShape, Model, Output, Result, Rows, Schema};
 use tangentia_io::Table;
 use tangentia_plot::{Classes, Coloring, Picture, Shades};
@@ -197,7 +197,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn values(&self, row: usize) -> Vec<f32> {
-        select(self.rows(), &[row]).to_array().into_iter().collect()
+        self.rows().select([row].iter().copied()).to_array().into_iter().collect()
     }
 
     /// The names of the columns that lead some weights, with those weights.

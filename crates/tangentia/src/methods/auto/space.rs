@@ -37,7 +37,8 @@ impl Space {
     }
 
     fn new(Job { training, random, context, .. }: Job, count: usize, kept: &[u32]) -> Result<Self> {
-        let chosen = random.named("sample").spread(Precision::Rough.rows(training), kept.len());
+        let chosen =
+            random.named("sample").spread(Precision::Rough.rows(training.cells_per_row()), kept.len());
         let sample =
             training.prepare(&chosen.iter().map(|&place| kept[place] as usize).collect::<Vec<_>>())?;
         let components = Components::of(&sample, count, Precision::Rough, random.named("axes"), context)?;

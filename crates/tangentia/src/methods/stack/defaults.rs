@@ -6,51 +6,19 @@ use super::objective::Penalties;
 use crate::methods::Job;
 use crate::network::{Activation, Layer};
 use crate::penalty::{Fit, SmoothnessWeights};
-use crate::prepare::{Components, Precision, Prepared};
+use crate::prepare::{Components, Precision, Prepared, Statistics};
 use crate::{Config, Error, Features, Loss, Method, Noise, Result};
 
 /// The variance of a pixel of handwritten digits, the scale at which the papers state their settings.
 const PAPERS_VARIANCE: f64 = 0.067;
 
-/// What the defaults depend on.
-pub(super) struct Statistics {
-    pub means: Vec<f64>,
-    pub variances: Vec<f64>,
-    pub range: [f32; 2],
-}
-
 impl Statistics {
-    pub fn of(rows: &Prepared) -> Self {
-        let (mut means, mut variances, mut range) =
-            (vec![0.0; rows.width()], vec![0.0; rows.width()], [0f32; 2]);
-        for row in 0..rows.rows() {
-            rows.row(row).for_each_nonzero(|column, value| {
-                means[column] += f64::from(value);
-                variances[column] += f64::from(value).powi(2);
-                range = [range[0].min(value), range[1].max(value)];
-            });
-        }
-        for (mean, variance) in means.iter_mut().zip(&mut variances) {
-            *mean /= rows.rows() as f64;
-            *variance = (*variance / rows.rows() as f64 - *mean * *mean).max(0.0);
-        }
-        Self { means, variances, range }
-    }
-
-    pub fn total_variance(&self) -> f64 {
-        self.variances.iter().sum::<f64>().max(1e-30)
-    }
-
-    pub fn largest_deviation(&self) -> f64 {
-        self.variances.iter().fold(0.0, |largest, variance| variance.sqrt().max(largest))
-    }
-
     fn variance(&self) -> f64 {
         self.total_variance() / self.variances.len() as f64
     }
 
     /// A sigmoid decodes only what lies within its range.
-    pub fn fit(&self, config: &Config) -> Result<Fit> {
+    pub(super) fn fit(&self, config: &Config) -> Result<Fit> {
         let [low, high] = self.range;
         let usual = if matches!(config.method, Method::Cae | Method::Caeh | Method::Dae) {
             Loss::CrossEntropy
@@ -68,7 +36,13 @@ impl Statistics {
     }
 
     /// A tied layer whose units start around the activity `resting`, and which starts by decoding the mean.
-    pub fn first_weights(&self, units: usize, resting: f32, fit: Fit, random: Random) -> Layer<Matrix> {
+    pub(super) fn first_weights(
+        &self,
+        units: usize,
+        resting: f32,
+        fit: Fit,
+        random: Random,
+    ) -> Layer<Matrix> {
         let inputs = self.means.len();
         let reach = (0.5 / self.total_variance().sqrt()).min((24.0 / (inputs + units) as f64).sqrt());
         let mut layer = Layer::random(Activation::Sigmoid, inputs, units, reach as f32, random);
@@ -86,7 +60,7 @@ impl Statistics {
         layer
     }
 
-    pub fn corruption(&self, config: &Config) -> Option<(Noise, f64)> {
+    pub(super) fn corruption(&self, config: &Config) -> Option<(Noise, f64)> {
         let noise = config.noise.unwrap_or_default();
         let usual = if noise == Noise::Masking { 0.25 } else { self.variance().sqrt() };
         config
@@ -97,7 +71,7 @@ impl Statistics {
     }
 
     /// Each default keeps its balance with the reconstruction when the input is multiplied by a constant.
-    pub fn penalties(
+    pub(super) fn penalties(
         &self,
         Job { config, random, context, .. }: Job,
         fit: Fit,

@@ -8,7 +8,6 @@ mod tests;
 
 use std::sync::Arc;
 
-use defaults::Statistics;
 use objective::{Penalties, Sampling, Tied};
 use rbm::Rbm;
 use tangentia_compute::{Cpu, Matrix, Random, SparseMatrix};
@@ -19,7 +18,7 @@ use crate::graph::Usual;
 use crate::model::Networks;
 use crate::network::{Activation, Layer, apply_to};
 use crate::penalty::Fit;
-use crate::prepare::Prepared;
+use crate::prepare::{Prepared, Statistics};
 use crate::train::{Ledger, Objective, Rule, Run, Schedule, Validation, share_out};
 use crate::{Config, EdgeWeights, Error, Features, Method, Noise, Result};
 
@@ -55,7 +54,7 @@ pub(super) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
             &input,
             &start,
             &own,
-            Phase { name: "layer", epochs: config.epochs, pace: 1.0, random },
+            Phase { name: "layer", epochs: config.epochs, rate: None, pace: 1.0, random },
             ledger,
         )?);
         let untrained = Statistics::of(&Prepared::Dense(apply_to(
@@ -74,6 +73,7 @@ pub(super) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
         let phase = Phase {
             name: "all layers",
             epochs: config.fine_tune_epochs.or(config.epochs),
+            rate: config.fine_tune_rate,
             pace: 0.3,
             random: random.named("joint"),
         };
@@ -110,7 +110,8 @@ struct Settings {
 struct Phase {
     name: &'static str,
     epochs: Option<usize>,
-    /// The share of the learning rate.
+    /// Its own learning rate, or else this share of the usual one.
+    rate: Option<f64>,
     pace: f64,
     random: Random,
 }
@@ -140,7 +141,8 @@ impl Stack<'_> {
             }
             (Rule::Sgd { .. }, _) => 0.02,
         });
-        let schedule = Schedule::new(phase.name, steps, shards, rule, rate * phase.pace);
+        let schedule =
+            Schedule::new(phase.name, steps, shards, rule, phase.rate.unwrap_or(rate * phase.pace));
         let sampling = |pool| Sampling { backend, source: input.into(), pool, rows: batch / shards };
         let plan = (backend, schedule, phase.random, batch / shards);
         if config.method == Method::Rbm {

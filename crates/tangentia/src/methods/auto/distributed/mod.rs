@@ -91,9 +91,7 @@ pub fn survey(rows: Rows, context: &Context) -> Result<Vec<u8>> {
 
 /// `count` rows, spread over a partition.
 pub fn sample(rows: &Rows, count: usize, seed: u64) -> Vec<u8> {
-    let mut sample = Rows::empty(rows.width());
-    Random::new(seed).spread(count, rows.len()).into_iter().for_each(|row| sample.push(rows.row(row)));
-    pack(sample.values())
+    pack(rows.select(Random::new(seed).spread(count, rows.len())).values())
 }
 
 fn pack(value: &impl Serialize) -> Vec<u8> {
