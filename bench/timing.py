@@ -1,5 +1,6 @@
 """Timing of peers in this process, and of the command as a whole process."""
 
+import os
 import subprocess
 import sys
 import time
@@ -11,7 +12,7 @@ from typing import TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "bench/.work"
-COMMAND = ROOT / "target/release/tangentia"
+COMMAND = Path(os.environ.get("TANGENTIA_COMMAND", ROOT / "target/release/tangentia"))
 SEEDS = (0, 1, 2)
 
 T = TypeVar("T")

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _core
 from ._geometry import Geometry
-from ._options import Options, to_json
+from ._options import Options, Running, to_json
 from ._rows import CHECKS, Data, Floats, Rows, are_images, checked_rows, flat, to_core
 
 
@@ -203,9 +203,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Options):
     def _describe_rows(self, rows: Rows) -> None:
         """Keeps what the estimator tells of its training rows."""
 
-    def _learn(
-        self, job: Callable[[tuple[int, Callable[[str, int, int], None] | None]], _core.Model]
-    ) -> Self:
+    def _learn(self, job: Callable[[Running], _core.Model]) -> Self:
         try:
             self._adopt(job(self._running(self.verbose)))
         finally:

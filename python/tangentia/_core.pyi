@@ -9,7 +9,7 @@ __version__: str
 
 _Floats: TypeAlias = NDArray[np.float32]
 _Rows: TypeAlias = _Floats | NDArray[np.uint8] | tuple[NDArray[np.uintp], NDArray[np.uint32], _Floats, int]
-_Running: TypeAlias = tuple[int, Callable[[str, int, int], None] | None]
+_Running: TypeAlias = tuple[int, Callable[[str, int, int], None] | None, str | None, str | None]
 _Labels: TypeAlias = Sequence[str | None] | None
 _Charting: TypeAlias = tuple[int | None, str | None, float | None]
 _Path: TypeAlias = str | PathLike[str]

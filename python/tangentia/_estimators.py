@@ -114,7 +114,16 @@ class Clusterer(ClusterMixin, Estimator):
         return self
 
     def predict(self, X: Data) -> NDArray[np.int64]:
-        """Give each row's cluster, as an array of shape (n_samples,)."""
+        """Give each row's cluster.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self._compute(X, "cluster")[:, 0].astype(np.int64)
 
     def _describe_rows(self, rows: Rows) -> None:
@@ -169,13 +178,31 @@ class Classifier(ClassifierMixin, Estimator):
         return self
 
     def predict(self, X: Data) -> NDArray[Any]:
-        """Give each row's likeliest class, as an array of shape (n_samples,)."""
+        """Give each row's likeliest class.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
         classes: NDArray[Any] = self.classes_[likeliest]
         return classes
 
     def predict_proba(self, X: Data) -> Floats:
-        """Give each class's calibrated probability, as an array of shape (n_samples, n_classes)."""
+        """Give each class's calibrated probability.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
         return self._compute(X, "probabilities")[:, self._columns]
 
     def _labels(self, y: Data) -> tuple[NDArray[Any], list[str | None]]:
@@ -236,15 +263,42 @@ class NoveltyDetector(OutlierMixin, Estimator):
         return self
 
     def score_samples(self, X: Data) -> NDArray[np.float64]:
-        """Give minus each row's novelty, so that normal rows score higher."""
+        """Give minus each row's novelty, so that normal rows score higher.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return -self._compute(X, "novelty")[:, 0].astype(np.float64)
 
     def decision_function(self, X: Data) -> NDArray[np.float64]:
-        """Give a score that is negative for novel rows."""
+        """Give a score that is negative for novel rows.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Data) -> NDArray[np.int64]:
-        """Give -1 for each novel row, and 1 for the others."""
+        """Give -1 for each novel row, and 1 for the others.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return np.where(self._compute(X, "is_novel")[:, 0], -1, 1)
 
     def _adopt(self, model: _core.Model) -> Self:

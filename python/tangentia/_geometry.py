@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._options import Running
 from ._rows import Data, Floats, Rows
 
 
@@ -49,7 +50,7 @@ class Geometry:
         self,
         model: _core.Model,
         rows: Callable[[Data], Rows],
-        running: tuple[int, Callable[[str, int, int], None] | None],
+        running: Running,
         charting: tuple[int | None, str | None, float | None],
     ) -> None:
         self._model, self._rows, self._running, self._charting = model, rows, running, charting

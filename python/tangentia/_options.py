@@ -13,6 +13,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
+# The threads, what hears of progress, the device and the memory.
+Running = tuple[int, Callable[[str, int, int], None] | None, str | None, str | None]
+
 # Where scikit-learn or UMAP has its own name for an option.
 RENAMED = {
     "n_components": "dims",
@@ -20,7 +23,7 @@ RENAMED = {
     "n_clusters": "clusters",
     "random_state": "seed",
 }
-NOT_OPTIONS = ("n_jobs", "verbose", "image_shape", "unlabeled")
+NOT_OPTIONS = ("n_jobs", "device", "memory", "verbose", "image_shape", "unlabeled")
 
 PARAMETERS = """
     n_components : int, optional
@@ -44,6 +47,10 @@ PARAMETERS = """
         One seed gives the same model on any number of threads. None draws a seed from NumPy.
     n_jobs : int, optional
         The number of threads. None and -1 mean one for each core.
+    device : {"auto", "cpu", "cuda", "cuda-tf32"}, default="auto"
+        Where to compute. A model from one device runs on the other.
+    memory : int or str, optional
+        The bytes, such as "8G", that a job may take beside `X`. A fit samples the rows to stay within them.
     verbose : bool, default=False
         Show progress on standard error.
     **options
@@ -64,6 +71,8 @@ class Options(BaseEstimator):
     image_shape: Sequence[int] | None = None
     random_state: int | np.random.RandomState | None = 0
     n_jobs: int | None = None
+    device: str = "auto"
+    memory: int | str | None = None
     verbose: bool = False
     hidden: Sequence[int] | None = None
     components: int | None = None
@@ -123,7 +132,7 @@ class Options(BaseEstimator):
             name: config[RENAMED.get(name, name)] for name in self.get_params() if name not in NOT_OPTIONS
         }
 
-    def _running(self, verbose: bool = False) -> tuple[int, Callable[[str, int, int], None] | None]:
+    def _running(self, verbose: bool = False) -> Running:
         threads = -1 if self.n_jobs is None else self.n_jobs
         if not 0 < abs(threads) <= 1024:
             raise ValueError(
@@ -131,7 +140,8 @@ class Options(BaseEstimator):
             )
         if threads < -1:
             threads = max(1, (os.cpu_count() or 1) + 1 + threads)
-        return max(threads, 0), show_progress if verbose else None
+        memory = None if self.memory is None else str(self.memory)
+        return max(threads, 0), show_progress if verbose else None, self.device, memory
 
 
 def show_progress(stage: str, done: int, total: int) -> None:

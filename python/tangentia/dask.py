@@ -147,7 +147,7 @@ class _Workers:
     """Moves the core's bytes between its tasks. Dask makes again whatever a lost worker held."""
 
     def __init__(self, client: Client, partitions: list[Any], threads: int) -> None:
-        self._client, self._running = client, (threads, None)
+        self._client, self._running = client, (threads, None, None, None)
         self._partitions = [dask.delayed(checked_rows)(partition) for partition in partitions]
         self._shards: list[Any] = []
 
@@ -187,6 +187,8 @@ def _count(client: Client) -> int:
 
 def _threads(estimator: Estimator) -> int:
     """Dask already runs a task on each core, so a task takes one thread unless `n_jobs` asks for more."""
+    if estimator.device.startswith("cuda"):
+        raise ValueError("Dask workers compute on the CPU; use device='cpu'")
     return 1 if estimator.n_jobs is None else estimator._running()[0]
 
 
@@ -201,7 +203,7 @@ def _axis(name: str, values: Sequence[Any] | str) -> str:
 
 
 def _compute(partition: Data, model: _core.Model, output: str, threads: int) -> Floats:
-    return model.compute(checked_rows(partition), output, (threads, None))
+    return model.compute(checked_rows(partition), output, (threads, None, None, None))
 
 
 def _compute_frame(partition: Data, model: _core.Model, output: str, threads: int) -> Data:
@@ -215,8 +217,8 @@ def _shard(pieces: list[bytes], plan: bytes) -> _core.Shard:
 
 
 def _train(shard: _core.Shard, order: bytes, index: int, threads: int) -> bytes:
-    return shard.train(order, index, (threads, None))
+    return shard.train(order, index, (threads, None, None, None))
 
 
 def _trials(data: list[Any], schema: str, options: str, share: tuple[str, int, int], threads: int) -> str:
-    return _core.trials(data[0], schema, options, data[1], share, (threads, None))
+    return _core.trials(data[0], schema, options, data[1], share, (threads, None, None, None))

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
-use tangentia::{Context, Error, Result};
+use tangentia::{Context, Device, Error, Result};
 
 use commands::Command;
 use progress::Bars;
@@ -33,6 +33,9 @@ struct Arguments {
     /// Stay within this much memory, such as 8G: sample the rows, or refuse the job
     #[arg(long, global = true, value_name = "SIZE", help_heading = "Running", value_parser = parse_size)]
     memory: Option<u64>,
+    /// Where to compute
+    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t, help_heading = "Running")]
+    device: Device,
     /// No progress and no summary; warnings and errors still show
     #[arg(long, short, global = true, help_heading = "Running")]
     quiet: bool,
@@ -41,7 +44,8 @@ struct Arguments {
     json: bool,
 }
 
-fn parse_size(text: &str) -> Result<u64, parse_size::Error> {
+/// A size in bytes, such as `8G`.
+pub fn parse_size(text: &str) -> Result<u64, parse_size::Error> {
     parse_size::Config::new().with_binary().parse_size(text)
 }
 
@@ -63,11 +67,11 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         context = context.with_memory(bytes);
     }
     cancel_on_interrupt(context.clone());
-    match arguments.command.run(
-        matches.subcommand().map_or(&matches, |(_, matches)| matches),
-        &context,
-        &terminal,
-    ) {
+    let matches = matches.subcommand().map_or(&matches, |(_, matches)| matches);
+    match context
+        .with_device(arguments.device)
+        .and_then(|context| arguments.command.run(matches, &context, &terminal))
+    {
         Ok(()) => 0,
         // The reader has all that it wants, as with `| head`.
         Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => 0,

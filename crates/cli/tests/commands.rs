@@ -368,3 +368,10 @@ fn a_fit_gives_clusters_novelty_and_a_report_and_can_be_updated() {
     folder.fails("fit blobs.csv --clusters 301 -o x.model", 1, "at least as many rows");
     folder.fails("fit blobs.csv --report r.png -o x.model", 2, ".html");
 }
+
+#[test]
+fn completions_name_the_commands_and_their_options() {
+    let output = Folder::new(0).command("completions bash").output().unwrap();
+    let script = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.success() && script.contains("reconstruct") && script.contains("--graph-weight"));
+}

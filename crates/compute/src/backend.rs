@@ -1,5 +1,7 @@
 //! The operations that every device provides.
 
+use std::borrow::Cow;
+
 use crate::{Buffer, Formula, Matrix, Random, SparseMatrix, View, ViewMut, Windows};
 
 /// What a product is added to.
@@ -35,17 +37,30 @@ pub trait Backend: Copy + Send + Sync {
     /// A matrix on the device.
     type Matrix: Buffer;
 
+    /// Whether operations only join a queue. Threads then gain nothing, and would disturb its order.
+    const QUEUES: bool = false;
+
     /// A matrix of zeros.
     fn zeros(self, rows: usize, columns: usize) -> Self::Matrix;
 
     /// Moves a matrix to the device.
     fn upload(self, matrix: Matrix) -> Self::Matrix;
 
+    /// Makes the rows of a data set readable by the device.
+    fn place(self, matrix: &Matrix) -> Cow<'_, Self::Matrix> {
+        Cow::Owned(self.upload(matrix.clone()))
+    }
+
+    /// Ends a step. A device that queues its work starts it, and can replay a step that it has seen.
+    fn submit(self) {}
+
     /// Copies a matrix from the device.
     fn download(self, matrix: &Self::Matrix) -> Matrix;
 
     /// The sum of one column, on the host.
-    fn total(self, matrix: &Self::Matrix, column: usize) -> f64;
+    fn total(self, matrix: &Self::Matrix, column: usize) -> f64 {
+        self.download(matrix).iter_rows().map(|row| f64::from(row[column])).sum()
+    }
 
     /// `output = start + left · right`. A row's result has the same bits whatever the other rows are.
     fn product(

@@ -1,10 +1,11 @@
 //! The numerical back ends of Tangentia.
 //!
 //! A [`Formula`] is written once, over any [`Lane`]. A [`Backend`] runs formulas and matrix products on
-//! buffers allocated beforehand: [`Cpu`] with SIMD in `f32`, and [`Reference`] plainly in `f64`.
+//! buffers allocated beforehand: [`Cpu`] with SIMD in `f32`, [`Cuda`] on a GPU, and [`Reference`] plainly in `f64`.
 
 mod backend;
 mod cpu;
+mod cuda;
 pub mod decompose;
 mod formula;
 mod matrix;
@@ -17,6 +18,7 @@ mod windows;
 
 pub use backend::{Backend, Input, Start};
 pub use cpu::{Cpu, Shortlist};
+pub use cuda::{Cuda, CudaMatrix, Precision};
 pub use formula::{Formula, Lane, Reduction};
 pub use matrix::Matrix;
 pub use random::Random;

@@ -56,11 +56,16 @@ impl<T: Pod> Matrix<T> {
         Self::from_fn(1, cells.len(), |_, j| cells[j])
     }
 
-    /// Changes the shape and keeps the allocation. Afterwards the cells may hold any value.
-    pub fn reshape(&mut self, rows: usize, columns: usize) {
+    /// The [`stride`](Self::stride) of a matrix with so many columns.
+    pub(crate) fn stride_for(columns: usize) -> usize {
         let lines = columns.div_ceil(Self::PER_LINE).max(1);
         // With an odd number of lines, a walk down a column uses every set of the cache.
-        let lines = if lines > 4 { lines | 1 } else { lines };
+        Self::PER_LINE * if lines > 4 { lines | 1 } else { lines }
+    }
+
+    /// Changes the shape and keeps the allocation. Afterwards the cells may hold any value.
+    pub fn reshape(&mut self, rows: usize, columns: usize) {
+        let lines = Self::stride_for(columns) / Self::PER_LINE;
         if self.lines.len() < rows * lines {
             self.lines.reserve(rows * lines - self.lines.len());
             crate::cpu::prefer_huge_pages(self.lines.spare_capacity_mut());

@@ -10,6 +10,10 @@ impl Random {
         Self(Self(0).bits(seed))
     }
 
+    pub(crate) fn key(self) -> u64 {
+        self.0
+    }
+
     /// An independent stream for a named purpose.
     pub fn named(self, purpose: &str) -> Self {
         purpose.bytes().fold(self, |stream, byte| stream.child(byte.into()))

@@ -69,6 +69,11 @@ impl SparseMatrix {
         (&self.columns[entries.clone()], &self.values[entries])
     }
 
+    /// Where each row starts and the last one ends, and the entries' columns and values.
+    pub(crate) fn parts(&self) -> (&[usize], &[u32], &[f32]) {
+        (&self.offsets, &self.columns, &self.values)
+    }
+
     /// The values of one row, to write.
     pub fn values_mut(&mut self, index: usize) -> &mut [f32] {
         &mut self.values[self.offsets[index]..self.offsets[index + 1]]

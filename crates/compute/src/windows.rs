@@ -5,10 +5,10 @@ use std::ops::AddAssign;
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
-use crate::{Buffer, Matrix, View, ViewMut};
+use crate::{Buffer, Matrix, SparseMatrix, View, ViewMut};
 
 /// Where the windows lie in an image that is stored as one row. Pixels outside the image are zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Windows {
     /// The image's height, width and channels.
     pub shape: [usize; 3],
@@ -86,7 +86,28 @@ impl Windows {
         }
     }
 
-    fn check<M: Buffer>(self, windows: &M, images: (usize, usize)) {
+    /// For each value of each window, a row that lists its place in the image. Or `back`wards: for each value
+    /// of the image, its places among windows that are rows of this `stride`.
+    pub(crate) fn sources(self, back: bool, stride: usize) -> SparseMatrix {
+        let mut lists = vec![Vec::new(); if back { self.image_width() } else { self.count() * self.width() }];
+        self.for_each_run(|window, own, start, length| {
+            for (own, place) in (own..).zip(start..start + length) {
+                if back {
+                    lists[place].push(window * stride + own)
+                } else {
+                    lists[window * self.width() + own].push(place)
+                }
+            }
+        });
+        let mut sources = SparseMatrix::new(stride * if back { self.count() } else { 1 });
+        for list in lists {
+            list.into_iter().for_each(|place| sources.push(place, 1.0));
+            sources.end_row();
+        }
+        sources
+    }
+
+    pub(crate) fn check<M: Buffer>(self, windows: &M, images: (usize, usize)) {
         let expected = (images.0 * self.count(), self.width(), self.image_width());
         assert_eq!((windows.rows(), windows.columns(), images.1), expected, "the windows do not match");
     }

@@ -1,4 +1,4 @@
-//! Every operation of the CPU back end, on each instruction set at hand, against the reference.
+//! Every operation of the CPU back end, on each instruction set at hand, and of the CUDA one, against the reference.
 
 use tangentia_compute::*;
 
@@ -31,11 +31,14 @@ fn product<B: Backend>(backend: B, [rows, depth, columns]: [usize; 3], variant: 
     backend.download(&output)
 }
 
+fn shapes() -> impl Iterator<Item = [usize; 3]> {
+    let small = (0..40).map(|case| [0, 1, 2].map(|axis| 1 + Random::new(7).child(case).below(axis, 37)));
+    small.chain([[3, 0, 5], [271, 300, 41], [14, 530, 290], [1, 257, 17]])
+}
+
 #[test]
 fn products_match_for_every_remainder_transposition_and_start() {
-    let draw = Random::new(7);
-    let small = (0..40).map(|case| [0, 1, 2].map(|axis| 1 + draw.child(case).below(axis, 37)));
-    for shape in small.chain([[3, 0, 5], [271, 300, 41], [14, 530, 290], [1, 257, 17]]) {
+    for shape in shapes() {
         for variant in 0..12 {
             let expected = product(Reference, shape, variant);
             for cpu in cpus() {
@@ -114,9 +117,11 @@ fn operations<B: Backend>(backend: B, rows: usize, columns: usize) -> Vec<Matrix
         .collect()
 }
 
+const SIZES: [(usize, usize); 7] = [(1, 1), (3, 2), (5, 15), (4, 16), (7, 17), (2, 129), (600, 300)];
+
 #[test]
 fn formulas_sums_noise_and_gathers_match() {
-    for (rows, columns) in [(1, 1), (3, 2), (5, 15), (4, 16), (7, 17), (2, 129), (600, 300)] {
+    for (rows, columns) in SIZES {
         let expected = operations(Reference, rows, columns);
         for cpu in cpus() {
             operations(cpu, rows, columns).iter().zip(&expected).for_each(|(a, e)| assert_close(a, e, 5e-5));
@@ -217,5 +222,105 @@ fn windows_hold_their_pixels_in_any_storage_order_and_folding_is_the_transpose()
         cpu.fold(folded.view_mut(), &cells, windows);
         let dot = |a: &Matrix, b: &Matrix| a.cells().zip(b.cells()).map(|(a, b)| a * b).sum::<f32>();
         assert!((dot(&cut, &cells) - dot(&images, &folded)).abs() < 1e-4);
+    }
+}
+
+/// These need a GPU, or the stand-in of `tests/cuda`. Without one they fail.
+mod on_cuda {
+    use super::*;
+
+    fn with_gpu(test: impl FnOnce(Cuda)) {
+        let gpu = Cuda::open().unwrap();
+        test(gpu);
+        assert_eq!(gpu.fault(), None);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn products_match_with_our_kernel_and_with_cublas() {
+        with_gpu(|gpu| {
+            for (shape, variant) in shapes().flat_map(|shape| (0..12).map(move |variant| (shape, variant))) {
+                assert_close(&product(gpu, shape, variant), &product(Reference, shape, variant), 5e-5);
+            }
+            for (precision, tolerance) in [(Precision::F32, 5e-5), (Precision::Tf32, 3e-2)] {
+                for variant in [0, 3, 5, 10] {
+                    let expected = product(Cpu::default(), [271, 300, 259], variant);
+                    assert_close(
+                        &product(gpu.with_blas(precision), [271, 300, 259], variant),
+                        &expected,
+                        tolerance,
+                    );
+                }
+            }
+        });
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn formulas_sums_and_gathers_match_and_noise_has_the_same_bits() {
+        with_gpu(|gpu| {
+            for (rows, columns) in SIZES {
+                let (actual, expected) =
+                    (operations(gpu, rows, columns), operations(Reference, rows, columns));
+                actual.iter().zip(&expected).for_each(|(a, e)| assert_close(a, e, 5e-5));
+                assert_eq!(actual[5], expected[5]);
+            }
+        });
+    }
+
+    /// The same work five times with other values, which the GPU replays from the second time on.
+    fn steps<B: Backend>(backend: B) -> Matrix {
+        let (windows, source) = (Windows::new([5, 6, 2], 3, 2), backend.upload(random(1, 9, 60)));
+        let [mut images, mut cut, mut sum] = [(2, 60), (2 * windows.count(), windows.width()), (2, 60)]
+            .map(|(rows, columns)| backend.zeros(rows, columns));
+        for step in 0..5 {
+            let mut sparse = SparseMatrix::new(2);
+            for row in 0..2 {
+                sparse.push((row + step) % 2, 1.0 + step as f32);
+                sparse.end_row();
+            }
+            backend.gather(images.view_mut(), &source, &[step as u32, 8]);
+            backend.unfold(&mut cut, images.view(), windows);
+            backend.fold(images.view_mut(), &cut, windows);
+            backend.sparse_product(sum.view_mut(), Start::Output, &sparse, images.view());
+            backend.submit();
+        }
+        backend.download(&sum.clone())
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn replayed_steps_see_their_own_values() {
+        with_gpu(|gpu| assert_close(&steps(gpu), &steps(Reference), 1e-5));
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn the_lowest_scores_are_those_of_sorting() {
+        with_gpu(|gpu| {
+            for (candidates, count) in [(5, 9), (300, 100), (19_000, 18)] {
+                // Whole numbers make ties, which go to the first candidate.
+                let [queries, points, offsets] =
+                    [(3, 4), (candidates, 4), (candidates, 1)].map(|(rows, columns)| {
+                        random(rows as u64, rows, columns).map(|value| (9.0 * value).round())
+                    });
+                let (dots, placed) =
+                    (Cpu::default().multiply(queries.view(), points.t()), gpu.upload(points.clone()));
+                for (found, dots) in gpu
+                    .lowest(&queries, &placed, &gpu.upload(offsets.map(|offset| offset + 0.5)), count)
+                    .iter()
+                    .zip(dots.iter_rows())
+                {
+                    let mut sorted: Vec<(f32, u32)> = dots
+                        .iter()
+                        .zip(offsets.cells())
+                        .map(|(dot, offset)| dot + offset + 0.5)
+                        .zip(0..)
+                        .collect();
+                    sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+                    assert_eq!(found[..], sorted[..count.min(candidates)]);
+                }
+            }
+        });
     }
 }

@@ -8,13 +8,14 @@ use std::time::Duration;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
-use tangentia::{Context, Error, Progress, Result};
+use tangentia::{Context, Device, Error, Progress, Result};
 
 const POLL: Duration = Duration::from_millis(100);
 
-/// The threads to use, with 0 for all, and what to call with a stage's name, its finished work and its total.
+/// The threads to use, with 0 for all; what to call with a stage's name, its finished work and its total; the
+/// device; and the memory.
 #[derive(Default, FromPyObject)]
-pub(crate) struct Running(usize, Option<Py<PyAny>>);
+pub(crate) struct Running(usize, Option<Py<PyAny>>, Option<String>, Option<String>);
 
 type Call = Box<dyn FnOnce(Python) -> PyResult<()> + Send>;
 
@@ -44,6 +45,15 @@ impl Progress for Latest {
 }
 
 impl Running {
+    fn context(&self) -> Result<Context> {
+        let device = self.2.as_deref().map_or(Ok(Device::Auto), |name| serde_json::from_value(name.into()));
+        let device = device.map_err(|error| Error::Config(format!("device: {error}")))?;
+        let context = Context::default().with_threads(self.0).with_device(device)?;
+        let Some(size) = &self.3 else { return Ok(context) };
+        let unreadable = |_| Error::Config(format!("memory is {size}; give bytes, or a size such as '8G'"));
+        Ok(context.with_memory(tangentia_cli::parse_size(size).map_err(unreadable)?))
+    }
+
     pub fn run<T: Send>(&self, py: Python, job: impl FnOnce(&Context) -> Result<T> + Send) -> PyResult<T> {
         self.run_with_caller(py, |context, _| job(context))
     }
@@ -53,7 +63,7 @@ impl Running {
         py: Python,
         job: impl FnOnce(&Context, Caller) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let (mut context, latest) = (Context::default().with_threads(self.0), Arc::new(Latest::default()));
+        let (mut context, latest) = (guarded(|| self.context())?, Arc::new(Latest::default()));
         if self.1.is_some() {
             context = context.with_progress(latest.clone());
         }

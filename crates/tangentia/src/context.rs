@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use tangentia_compute::{Cpu, Threads};
 
-use crate::{Error, Result};
+use crate::device::Gpu;
+use crate::{Device, Error, Result};
 
 /// Hears how far a job has come. It may be called from any thread.
 pub trait Progress: Send + Sync {
@@ -13,7 +14,7 @@ pub trait Progress: Send + Sync {
     fn update(&self, stage: &str, done: u64, total: u64);
 }
 
-/// How a job runs: its threads, its memory, a cancel flag and a progress observer.
+/// How a job runs: its device, its threads, its memory, a cancel flag and a progress observer.
 ///
 /// Clones share the pool and the flag.
 #[derive(Clone, Default)]
@@ -25,6 +26,7 @@ pub struct Context {
     /// The part of the memory that the caller has taken.
     held: f64,
     cpu: Cpu,
+    gpu: Option<Gpu>,
     checkpoint: Option<(PathBuf, Duration)>,
 }
 
@@ -38,6 +40,20 @@ impl Context {
     /// fifths of the machine's memory, or its cgroup's.
     pub fn with_memory(self, bytes: u64) -> Self {
         Self { memory: Some(bytes), ..self }
+    }
+
+    /// Computes on this device. Fails if it is a GPU that cannot be used.
+    pub fn with_device(self, device: Device) -> Result<Self> {
+        Ok(Self { gpu: Gpu::open(device)?, ..self })
+    }
+
+    /// The device in use, in words: `cpu`, or `cuda` with the card's name and the precision.
+    pub fn device(&self) -> String {
+        self.gpu.map_or("cpu".into(), Gpu::describe)
+    }
+
+    pub(crate) fn gpu(&self) -> Option<Gpu> {
+        self.gpu
     }
 
     /// Applies models with only the instructions that every processor of this architecture has.
@@ -85,9 +101,13 @@ impl Context {
         self.cancelled.store(true, Ordering::Relaxed);
     }
 
-    /// Fails once [`cancel`](Self::cancel) has been called.
+    /// Fails once [`cancel`](Self::cancel) has been called, or the GPU has failed.
     pub fn check(&self) -> Result<()> {
-        if self.cancelled.load(Ordering::Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+        if self.cancelled.load(Ordering::Relaxed) {
+            Err(Error::Cancelled)
+        } else {
+            self.gpu.map_or(Ok(()), Gpu::check)
+        }
     }
 
     /// Runs `job` so that every rayon call inside it uses this context's threads.

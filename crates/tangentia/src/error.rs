@@ -27,6 +27,9 @@ pub enum Error {
     /// Training diverged.
     #[error("{0}")]
     Training(String),
+    /// The GPU is missing, or failed.
+    #[error("{0}")]
+    Device(String),
     /// The operating system refused a read or a write.
     #[error("{}: {source}", path.display())]
     Io {

@@ -84,12 +84,13 @@ pub(crate) fn fit_prepared(
     if config.method == Method::Pca {
         scaler.range = Scaler::UNBOUNDED;
     }
-    report.missing_cells = training.missing_cells;
+    (report.missing_cells, report.device) = (training.missing_cells, context.device());
     let provenance =
         Provenance::new(config.clone(), training.rows(), training.scaling.clone(), &report.history);
     let mut model = Model::new(training.source.schema().clone(), scaler, networks, provenance, Some(report))
         .with_context(context.unobserved());
     model.networks.novelty = Some(Novelty::learn(job, &model)?);
+    context.check()?;
     Ok(model.with_context(context.threads_only()))
 }
 
@@ -129,7 +130,8 @@ pub fn fit_classifier(
         )?;
         selection.describe(&mut ledger.report);
         learn_heads(job, Some(classes), &mut model.networks, &mut ledger)?;
-        model.provenance.config = config.clone();
+        context.check()?;
+        (model.provenance.config, ledger.report.device) = (config.clone(), context.device());
         Ok(model.with_report(ledger.report).with_context(context.threads_only()))
     })
 }

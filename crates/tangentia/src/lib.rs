@@ -17,6 +17,7 @@ mod cluster;
 mod config;
 mod context;
 mod data;
+mod device;
 mod error;
 mod fit;
 pub mod geometry;
@@ -45,6 +46,7 @@ pub use config::{
 };
 pub use context::{Context, Meter, Progress};
 pub use data::*;
+pub use device::Device;
 pub use error::{Error, Result};
 pub use fit::{Guidance, fit, fit_classifier, fit_source};
 pub use graph::{Graph, GraphSummary, graph};

@@ -28,6 +28,8 @@ pub struct Report {
     pub variance_kept: Option<f64>,
     /// The neighbour graph, where the method has one.
     pub graph: Option<GraphSummary>,
+    /// Where the fit ran, as [`Context::device`](crate::Context::device) gives it.
+    pub device: String,
     /// Training steps taken.
     pub steps: usize,
     /// Those of them that a checkpoint already held.
@@ -79,6 +81,9 @@ impl fmt::Display for Report {
             (steps, resumed) => {
                 writeln!(f, "trained    {steps} steps, {resumed} of them from the checkpoint")?
             }
+        }
+        if !self.device.is_empty() {
+            writeln!(f, "device     {}", self.device)?;
         }
         if let (Some(largest), Some(smallest)) = (self.cluster_sizes.first(), self.cluster_sizes.last()) {
             writeln!(f, "clustered  {largest} rows in the largest, {smallest} in the smallest")?;

@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod completions;
 mod decode;
 mod embed;
 mod evaluate;
@@ -63,6 +64,9 @@ pub(crate) enum Command {
         after_help = "Examples:\n  tangentia inspect data.csv\n  tangentia inspect data.model --print-config > fit.toml"
     )]
     Inspect(inspect::Arguments),
+    /// Print a script that completes commands and options in a shell
+    #[command(after_help = "Example:\n  source <(tangentia completions bash)")]
+    Completions(completions::Arguments),
 }
 
 impl Command {
@@ -78,6 +82,7 @@ impl Command {
             Self::Tune(arguments) => tune::run(*arguments, matches, context, terminal),
             Self::Update(arguments) => update::run(arguments, context, terminal),
             Self::Export(arguments) => export::run(arguments, context, terminal),
+            Self::Completions(arguments) => completions::run(arguments, terminal),
             Self::Inspect(arguments) => inspect::run(arguments, context, terminal),
         }
     }

@@ -7,6 +7,7 @@ mod rowwise;
 mod shortlist;
 mod vector;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use fearless_simd::Level;
@@ -16,6 +17,7 @@ use crate::backend::{gather_rows, scatter_rows, write_cells};
 use crate::windows::{Windows, fold_rows, unfold_rows};
 use crate::{Backend, Buffer, Formula, Input, Matrix, Random, SparseMatrix, Start, View, ViewMut};
 pub use shortlist::Shortlist;
+pub(crate) use shortlist::unpack;
 
 /// The processor's cores.
 #[derive(Clone, Copy, Debug)]
@@ -145,12 +147,12 @@ impl Backend for Cpu {
         matrix
     }
 
-    fn download(self, matrix: &Matrix) -> Matrix {
-        matrix.clone()
+    fn place(self, matrix: &Matrix) -> Cow<'_, Matrix> {
+        Cow::Borrowed(matrix)
     }
 
-    fn total(self, matrix: &Matrix, column: usize) -> f64 {
-        matrix.iter_rows().map(|row| f64::from(row[column])).sum()
+    fn download(self, matrix: &Matrix) -> Matrix {
+        matrix.clone()
     }
 
     fn product(self, output: ViewMut<Matrix>, start: Start<Matrix>, left: View<Matrix>, right: View<Matrix>) {

@@ -23,7 +23,7 @@ fn pack(score: f32, id: u32) -> u64 {
     u64::from(if bits & SIGN == 0 { bits | SIGN } else { !bits }) << 32 | u64::from(id)
 }
 
-fn unpack(entry: u64) -> (f32, u32) {
+pub(crate) fn unpack(entry: u64) -> (f32, u32) {
     let bits = (entry >> 32) as u32;
     (f32::from_bits(if bits & SIGN == 0 { !bits } else { bits ^ SIGN }), entry as u32)
 }

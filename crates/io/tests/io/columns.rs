@@ -130,3 +130,40 @@ fn a_cancelled_read_says_so() {
         assert!(matches!(read(&[fixture(name)], &options!(), None, &context), Err(Error::Cancelled)));
     }
 }
+
+#[test]
+fn data_that_is_too_large_to_hold_gives_the_same_rows_and_labels_on_each_pass() {
+    let line =
+        |row: usize| format!("r{row},{},k{},{},c{}\n", row as f32 / 7.0, row / 4000, row % 11, row % 3);
+    let scratch = Scratch::new();
+    let paths =
+        [scratch
+            .named("large.csv", format!("name,a,kind,b,y\n{}", (0..20_000).map(line).collect::<String>()))];
+    let labels_file = Some(scratch.named("labels.csv", "id,label\nr5,x\nr19999,z\n"));
+    let usual = options!(id: Some("name".into()), categorical: words("kind"), drop: words("y"));
+    for options in [
+        options!(labels_file: labels_file, id: usual.id.clone()),
+        tangentia_io::ReadOptions { labels: Some("y".into()), drop: Vec::new(), ..usual },
+    ] {
+        let whole = tangentia_io::read(&paths, &options, None, &tangentia::Context::default()).unwrap();
+        let tight = tangentia::Context::default().with_memory(1 << 20);
+        let opened = tangentia_io::open(&paths, &options, None, true, &tight).unwrap();
+        let (source, mut rows) = (opened.source(), tangentia::Rows::empty(whole.data.rows.width()));
+        source
+            .for_each_block(&mut |block| {
+                (0..block.len()).for_each(|row| rows.push(block.row(row)));
+                Ok(())
+            })
+            .unwrap();
+        assert!(!source.is_in_memory() && rows == whole.data.rows && *source.schema() == whole.data.schema);
+        assert_eq!(opened.labels(), whole.labels.as_deref());
+        let kept = opened.table.carried[0].values.iter().map(|id| id[1..].parse().unwrap());
+        assert!(opened.table.data.rows.len() < 3000 && opened.table.data.rows == rows.select(kept));
+        assert!(
+            tangentia_io::read(&paths, &options, None, &tight)
+                .unwrap_err()
+                .to_string()
+                .contains("--memory allows")
+        );
+    }
+}

@@ -52,7 +52,7 @@ pub fn tangent_classifier(lab: &Lab) -> Result<()> {
     for (labels, published) in few {
         let mut cells = Vec::new();
         for (study, published) in ["few-labels", "few-labels-tangents"].into_iter().zip(published) {
-            let config = Task::validation(digits).with_few(600, DRAWS).choose(lab, study, &code)?;
+            let config = Task::validation(digits).with_few(600, DRAWS).choose(lab, study, &by(Caeh))?;
             let errors = (0..DRAWS).map(|draw| Task::test(digits).with_few(labels, draw).error(lab, &config));
             let total: Option<f64> = errors.sum::<Result<_>>()?;
             cells.extend([

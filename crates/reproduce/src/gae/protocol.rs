@@ -15,7 +15,7 @@ pub struct Subject {
     /// The numbers of classes in the subsets.
     pub sizes: [usize; 3],
     pub pixels: Set,
-    /// What every method but GNMF is given, where that is not the pixels.
+    /// What every method but GNMF and `auto` is given, where that is not the pixels.
     rotated: Option<Set>,
 }
 
@@ -94,7 +94,11 @@ impl Subject {
 
     /// The rows of `size` random classes, as this method takes them.
     fn subset(&self, method: Method, size: usize, draw: u64) -> Set {
-        let all = self.rotated.as_ref().filter(|_| method != Method::Gnmf).unwrap_or(&self.pixels);
+        let all = self
+            .rotated
+            .as_ref()
+            .filter(|_| !matches!(method, Method::Gnmf | Method::Auto))
+            .unwrap_or(&self.pixels);
         let mut classes =
             fastrand::Rng::with_seed(100 * size as u64 + draw).choose_multiple(0..all.classes(), size);
         classes.sort_unstable();

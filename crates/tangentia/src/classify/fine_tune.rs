@@ -6,10 +6,11 @@ use super::objective::Softmax;
 use super::tangent::Tangents;
 use super::{Classes, Head, Scored, Targets};
 use crate::Result;
+use crate::device::on_device;
 use crate::methods::Job;
 use crate::network::{Encoder, Layer, apply_to};
 use crate::prepare::Statistics;
-use crate::train::{Ledger, Rule, Run, Schedule, Split, Validation, share_out};
+use crate::train::{Ledger, Placed, Rule, Run, Schedule, Split, Validation, share_out};
 
 /// As in the papers: on the labelled rows alone. Half of the held-out labels pick the weights with the fewest
 /// errors, and the other half are scored. With none held out, the last weights are kept.
@@ -27,18 +28,10 @@ pub(super) fn learn(
     let Split { kept: picking, held: scoring } =
         Split::even(held.iter().copied(), held.len() / 2, job.random);
     let targets = Targets::plain(classes.of_row.clone(), classes.names.len(), kept);
-    let head = if 0.0 > 0.0 {
-        vec![Layer::dense(
-            crate::network::Activation::Linear,
-            Matrix::zeros(encoder.dims(), classes.names.len()),
-            Matrix::zeros(1, classes.names.len()),
-        )]
-    } else {
-        Head::LOGISTIC.train(job, &training.project(encoder, context)?, &targets, ledger)?
-    };
+    let head = Head::LOGISTIC.train(job, &training.project(encoder, context)?, &targets, ledger)?;
     let (start, rows, pool) = ([encoder.layers, &head].concat(), training.all_rows(context)?, &targets.pool);
 
-    let (shards, backend) = share_out(batch, &start);
+    let (shards, cpu) = share_out(batch, &start);
     let usual_steps = config.effort.share() * (20.0 * pool.len() as f64 / batch as f64).max(1000.0);
     let steps =
         config.fine_tune_epochs.map_or(usual_steps as usize, |epochs| (epochs * pool.len()).div_ceil(batch));
@@ -48,28 +41,23 @@ pub(super) fn learn(
     } else {
         0.03
     });
-    let objective = |pool, count| Softmax::new(backend, (&*rows).into(), &classes.of_row, pool, count);
-    let trained = Softmax {
-        dropout: config.dropout.unwrap_or(0.2),
-        tangents: config.tangent_weight.filter(|&weight| weight > 0.0).map(|weight| Tangents {
-            encoder: encoder.layers,
-            weight,
-            step: config.tangent_step.unwrap_or(0.3) * Statistics::of(&rows).total_variance().sqrt(),
-        }),
-        ..objective(pool, batch / shards)
-    };
-    let picker = Softmax { counts_errors: true, ..objective(&picking, picking.len().min(500)) };
-    let validation = (!picking.is_empty()).then_some(Validation {
-        objective: &picker,
-        shards: picking.len().div_ceil(500).min(40),
-        stops_early: config.early_stopping,
-    });
-    let (schedule, random) = (
-        Schedule { weight_decay: 0.0, ..Schedule::new("fine-tuning", steps, shards, rule, rate) },
-        job.random.named("fine-tuning"),
-    );
-    let layers =
-        ledger.train(Run { backend, objective: &trained, validation, schedule, random }, &start, context)?;
+    let (schedule, random) =
+        (Schedule::new("fine-tuning", steps, shards, rule, rate), job.random.named("fine-tuning"));
+    let step = || config.tangent_step.unwrap_or(0.08) * Statistics::of(&rows).total_variance().sqrt();
+    let layers = on_device!(context, cpu, |backend| {
+        let (placed, encoder) = (Placed::new(backend, &rows), &Layer::upload_all(backend, encoder.layers));
+        let objective = |pool, count| Softmax::new(backend, placed.source(), &classes.of_row, pool, count);
+        let weight = config.tangent_weight.filter(|&weight| weight > 0.0);
+        let trained = Softmax {
+            dropout: config.dropout.unwrap_or(0.2),
+            tangents: weight.map(|weight| Tangents { encoder, weight, step: step() }),
+            ..objective(pool, batch / shards)
+        };
+        let picker = Softmax { counts_errors: true, ..objective(&picking, picking.len().min(500)) };
+        let (shards, stops_early) = (picking.len().div_ceil(500).min(40), config.early_stopping);
+        let validation = (shards > 0).then_some(Validation { objective: &picker, shards, stops_early });
+        ledger.train(Run { backend, objective: &trained, validation, schedule, random }, &start, context)
+    })?;
 
     let mut scored = Scored::default();
     let chosen = rows.select(&scoring.iter().map(|&row| row as usize).collect::<Vec<_>>());

@@ -5,11 +5,14 @@ use tangentia_compute::{Backend, Buffer, Cpu, Matrix};
 use super::Targets;
 use super::objective::Softmax;
 use crate::Result;
+use crate::device::on_device;
 use crate::methods::Job;
 use crate::network::{Activation, Layer};
 use crate::train::{Ledger, Rule, Run, Schedule, Source, share_out};
 
 const BATCH: usize = 256;
+/// More features than this mostly repeat each other, so they share the prior of this many.
+const WIDE: f64 = 100.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scaling {
@@ -74,18 +77,11 @@ impl Head<'_> {
             Matrix::zeros(1, classes),
         ));
         let batch = BATCH.min(targets.pool.len().max(16).next_multiple_of(2));
-        let (shards, backend) = share_out(batch, &start);
-        let source = Source::Dense(scaling.as_ref().map_or(features, |(scaled, ..)| scaled));
-        let objective = Softmax {
-            dropout: self.dropout,
-            ridge: 1.0 / (self.prior * 1.0 * targets.pool.len() as f64),
-            ..Softmax::new(backend, source, &targets.of_row, &targets.pool, batch / shards)
-        };
+        let (shards, cpu) = share_out(batch, &start);
         let (mut steps, mut rate) =
             ((12.0 * targets.pool.len() as f64 / BATCH as f64).max(600.0), 0.3 / (dims as f64).sqrt());
         if self.hidden.is_empty() {
-            steps *= job.config.effort.share() * 1.0;
-            rate *= 1.0;
+            steps *= job.config.effort.share();
         } else {
             (steps, rate) = (steps.min(2000.0 + 10.0 * classes as f64), 0.2 / (width as f64).sqrt());
         }
@@ -95,11 +91,25 @@ impl Head<'_> {
             weight_decay,
             ..Schedule::new(self.stage, (self.length * steps) as usize, shards, Rule::Adam, rate)
         };
-        let mut layers = ledger.train(
-            Run { backend, objective: &objective, validation: None, schedule, random },
-            &start,
-            job.context,
-        )?;
+        let mut layers = on_device!(job.context, cpu, |backend| {
+            let features = backend.place(scaling.as_ref().map_or(features, |(scaled, ..)| scaled));
+            let objective = Softmax {
+                dropout: self.dropout,
+                ridge: 1.0 / (self.prior * (WIDE / width as f64).min(1.0) * targets.pool.len() as f64),
+                ..Softmax::new(
+                    backend,
+                    Source::Dense(&*features),
+                    &targets.of_row,
+                    &targets.pool,
+                    batch / shards,
+                )
+            };
+            ledger.train(
+                Run { backend, objective: &objective, validation: None, schedule, random },
+                &start,
+                job.context,
+            )
+        })?;
 
         if let Some((_, means, factors)) = scaling {
             let first = &mut layers[0];
@@ -131,9 +141,10 @@ impl Head<'_> {
         );
         cpu.column_squares(&mut squares, &scaled);
         let mean = squares.cells().sum::<f32>() / dims as f32 + 1e-30;
-        // The floor keeps the noise of a nearly constant unit small.
+        // The floor keeps the noise of a nearly constant unit small. A wide code has many that are rarely on.
+        let floor = if dims as f64 > WIDE { 0.5 } else { 0.01 };
         let factor = |square| {
-            (count as f32 / if self.scaling == Scaling::Each { square + 0.01 * mean } else { mean }).sqrt()
+            (count as f32 / if self.scaling == Scaling::Each { square + floor * mean } else { mean }).sqrt()
         };
         let factors: Vec<f32> = squares.cells().map(factor).collect();
         scaled

@@ -121,7 +121,7 @@ impl<B: Backend> Objective<B> for Softmax<'_, B> {
         }
         exponentiate(backend, logits, losses, totals);
         if let Some((tangents, propagation)) = self.tangents.as_ref().zip(propagation.as_mut()) {
-            propagation.step(tangents, &drawn.dense, turn.random().named("tangents"));
+            propagation.step(tangents, layers, [&drawn.dense, &wanted.1, numbers]);
             propagation.gradient(layers, [logits, totals], tangents, (self.dropout, turn.random()));
         }
         let (total, wanted) = (Input::PerRow(totals.view(), 0), Input::PerRow(wanted.1.view(), 0));
@@ -165,7 +165,7 @@ impl<B: Backend> Objective<B> for Softmax<'_, B> {
     }
 }
 
-struct Surprise;
+pub(super) struct Surprise;
 
 impl Formula<5, 1, 1> for Surprise {
     #[inline(always)]

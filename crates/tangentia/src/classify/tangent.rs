@@ -1,12 +1,12 @@
 //! Tangent propagation along learned tangents: the manifold tangent classifier (Rifai et al., 2011).
 //!
 //! The loss of a row is weight · |∂p/∂x · u|², for the class probabilities p and one unit tangent u. The
-//! tangent is JᵀJJᵀe for random e and the frozen encoder's Jacobian J, which favours each of its singular
-//! vectors by the cube of the singular value. The derivative is a difference over a step.
+//! tangent is JᵀJg, for the frozen encoder's Jacobian J and the gradient g of the row's cross-entropy: the way
+//! along the manifold that harms the row most. It counts as fixed. The derivative is a difference over a step.
 
 use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random};
 
-use super::objective::exponentiate;
+use super::objective::{Surprise, exponentiate};
 use crate::network::formulas::{AddProduct, RowDot};
 use crate::network::{Batch, Layer, Pass};
 
@@ -61,24 +61,23 @@ impl<B: Backend> Propagation<B> {
         }
     }
 
-    /// Moves each row a step along a random tangent.
+    /// Moves each row a step along its tangent. `wanted` holds the rows' classes, and `numbers` those of the logits.
     pub fn step(
         &mut self,
         &Tangents { encoder, step, .. }: &Tangents<B::Matrix>,
-        rows: &B::Matrix,
-        random: Random,
+        layers: &[Layer<B::Matrix>],
+        [rows, wanted, numbers]: [&B::Matrix; 3],
     ) {
-        let Self { backend, encoder: pass, moved, at_code, scratch, .. } = self;
-        pass.forward(encoder, Batch::Dense(rows.view()));
-        backend.fill_uniform(at_code, random);
-        backend.map(
-            AddProduct,
-            [Input::Scalar(-1.0), Input::Output(0), Input::Scalar(2.0)],
-            [at_code.view_mut()],
-        );
-        std::mem::swap(pass.pull(encoder, at_code.view()), moved);
-        std::mem::swap(pass.push(encoder, moved.view()), at_code);
-        std::mem::swap(pass.pull(encoder, at_code.view()), moved);
+        let Self { backend, encoder: frozen, pass, moved, at_code, at_logits, totals, scratch, .. } = self;
+        let logits = pass.forward(layers, Batch::Dense(rows.view()));
+        exponentiate(*backend, logits, scratch, totals);
+        let (total, wanted) = (Input::PerRow(totals.view(), 0), Input::PerRow(wanted.view(), 0));
+        let inputs =
+            [Input::Cells(logits.view()), total, Input::PerColumn(numbers), wanted, Input::Scalar(1.0)];
+        backend.reduce(Surprise, inputs, [at_logits.view_mut()], Some(scratch.view_mut()));
+        frozen.forward(encoder, Batch::Dense(rows.view()));
+        std::mem::swap(frozen.push(encoder, pass.pull(layers, at_logits.view()).view()), at_code);
+        std::mem::swap(frozen.pull(encoder, at_code.view()), moved);
         backend.reduce(
             RowDot,
             [Input::Cells(moved.view()), Input::Cells(moved.view())],

@@ -33,18 +33,25 @@ fn rows() -> Matrix {
     Matrix::from_fn(5, 4, |i, j| Random::new(1).child(i).signed(j))
 }
 
+const TANGENT: [f32; 4] = [0.5, -0.5, 0.5, 0.5];
+
+/// With only one tangent, a small change of the classifier cannot turn it.
+fn encoder() -> [Layer<Matrix>; 1] {
+    [Layer::dense(Sigmoid, Matrix::from_row(&TANGENT).transposed(), Matrix::zeros(1, 1))]
+}
+
 #[test]
 fn gradients_match_finite_differences_with_dropout_and_tangents() {
-    let (rows, layers, exact) = (rows(), network(), on_reference(&network()));
+    let (rows, layers, exact) = (rows(), network(), on_reference(&encoder()));
     for (dropout, has_tangents) in [(0.0, false), (0.4, false), (0.0, true), (0.4, true)] {
         assert_gradients(
             &objective(
                 Reference,
                 &Reference.upload(rows.clone()),
                 dropout,
-                has_tangents.then_some(&exact[..2]),
+                has_tangents.then_some(&exact[..]),
             ),
-            &objective(Cpu::default(), &rows, dropout, has_tangents.then_some(&layers[..2])),
+            &objective(Cpu::default(), &rows, dropout, has_tangents.then_some(&encoder()[..])),
             &layers,
         );
     }
@@ -52,14 +59,13 @@ fn gradients_match_finite_differences_with_dropout_and_tangents() {
 
 #[test]
 fn the_tangent_term_is_the_squared_derivative_along_the_encoders_only_tangent() {
-    let (rows, layers, tangent) = (Reference.upload(rows()), on_reference(&network()), [0.5, -0.5, 0.5, 0.5]);
-    let encoder =
-        on_reference(&[Layer::dense(Sigmoid, Matrix::from_row(&tangent).transposed(), Matrix::zeros(1, 1))]);
+    let (rows, layers, encoder) =
+        (Reference.upload(rows()), on_reference(&network()), on_reference(&encoder()));
     let loss = |encoder| evaluate(&objective(Reference, &rows, 0.0, encoder), &layers, 0).0;
 
     let (drawn, mut pass) = (rows.select([0, 1, 2, 4].into_iter()), Pass::new(Reference, &layers, 4));
     let logits = pass.forward(&layers, Batch::Dense(drawn.view())).clone();
-    let changes = pass.push(&layers, Matrix::from_fn(4, 4, |_, j| f64::from(tangent[j])).view());
+    let changes = pass.push(&layers, Matrix::from_fn(4, 4, |_, j| f64::from(TANGENT[j])).view());
     let squared = |(logits, changes): (&[f64], &[f64])| {
         let chance = |class: usize| logits[class].exp() / logits.iter().map(|logit| logit.exp()).sum::<f64>();
         let mean: f64 = (0..3).map(|class| chance(class) * changes[class]).sum();

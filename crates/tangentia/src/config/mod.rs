@@ -136,7 +136,7 @@ pub struct Config {
     /// In fine-tuning, the weight of keeping the class the same along each row's tangents
     #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = "Classifying"))]
     pub tangent_weight: Option<f64>,
-    /// How far along them, as a share of the spread of the rows; 0.3 by default. Near 0 it is a derivative
+    /// How far along them, as a share of the spread of the rows; 0.08 by default. Near 0 it is a derivative
     #[cfg_attr(feature = "clap", arg(long, value_name = "X", help_heading = "Classifying"))]
     pub tangent_step: Option<f64>,
 

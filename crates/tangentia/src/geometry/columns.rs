@@ -129,7 +129,7 @@ impl Model {
 
     fn scaled_mean(&self, rows: &Rows, chosen: &[usize], context: &Context) -> Result<Array1<f32>> {
         let (mut sums, mut tile) = (vec![0.0; rows.width()], Prepared::default());
-        for part in chosen.chunks(tile_height(rows.width())) {
+        for part in chosen.chunks(tile_height(rows.width(), context)) {
             context.check()?;
             self.scaler.prepare_tile(&mut tile, &rows.select(part.iter().copied()));
             (0..part.len()).for_each(|row| add_row(&mut sums, tile.row(row), &self.scaler.fill));

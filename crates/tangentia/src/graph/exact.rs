@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Shortlist, SparseMatrix, Start, View};
+use tangentia_compute::{Backend, Buffer, Cpu, Cuda, Matrix, Shortlist, SparseMatrix, Start, View};
 
+use crate::device::Gpu;
 use crate::prepare::Prepared;
 use crate::{Context, Meter, Result};
 
 /// Queries in one task: enough to pay for packing a block of candidates.
 const QUERIES: usize = 96;
+const QUERIES_ON_GPU: usize = 4096;
 /// Candidates in one product, so that the scores stay in cache.
 const CANDIDATES: usize = 512;
 
@@ -81,8 +83,7 @@ impl<'a> Exhaustive<'a> {
         let mut scores = Matrix::default();
         match (self.points, queries, &self.postings) {
             (Prepared::Dense(points), Prepared::Dense(queries), _) => {
-                let mut doubled = queries.select(rows);
-                doubled.padded_mut().iter_mut().for_each(|cell| *cell *= -2.0);
+                let doubled = doubled(queries, rows);
                 for block in &self.blocks {
                     block.score(&mut scores, &doubled, points.part(block.rows.clone()).t());
                     scores.iter_rows().enumerate().for_each(|(i, scores)| visit(i, block.rows.start, scores));
@@ -148,6 +149,38 @@ impl<'a> Exhaustive<'a> {
         Ok(tasks.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
+    /// [`search`](Self::search) with every row as a query, on the context's device.
+    pub fn search_all<T: Send>(
+        &self,
+        count: usize,
+        meter: &Meter,
+        context: &Context,
+        finish: impl Fn(usize, &mut Shortlist) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let Some(gpu) = self.gpu(count, context) else {
+            return self.search(self.points, count, meter, finish);
+        };
+        let (points, mut found) = (self.points.dense(), Vec::new());
+        let squares: Vec<f32> = self.blocks.iter().flat_map(|block| block.squares.cells()).collect();
+        let (candidates, squares) = (gpu.place(points), gpu.upload(Matrix::from_row(&squares).transposed()));
+        for first in (0..points.rows()).step_by(QUERIES_ON_GPU) {
+            let rows = first..points.rows().min(first + QUERIES_ON_GPU);
+            let lists = gpu.lowest(&doubled(points, rows.clone()), &candidates, &squares, count);
+            meter.advance(rows.len())?;
+            found.par_extend(rows.into_par_iter().zip(lists).map(|(row, lowest)| {
+                let mut list = Shortlist::new(count);
+                lowest.into_iter().for_each(|(score, other)| list.offer(score, other));
+                finish(row, &mut list)
+            }));
+        }
+        Ok(found)
+    }
+
+    /// The GPU, where it can take a search for so many candidates.
+    pub fn gpu(&self, count: usize, context: &Context) -> Option<Cuda> {
+        context.gpu().filter(|_| self.postings.is_none() && count <= Cuda::MOST_KEPT).map(Gpu::for_search)
+    }
+
     /// For each query, `finish(query, list)` of the list of its `count` nearest candidates.
     pub fn search<T: Send>(
         &self,
@@ -171,4 +204,11 @@ impl<'a> Exhaustive<'a> {
         );
         Ok(tasks.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
+}
+
+/// -2 q for each of these queries.
+fn doubled(queries: &Matrix, rows: Range<usize>) -> Matrix {
+    let mut doubled = queries.select(rows);
+    doubled.padded_mut().iter_mut().for_each(|cell| *cell *= -2.0);
+    doubled
 }

@@ -1,7 +1,7 @@
 //! Finds every row's nearest rows: exhaustively where that is cheap, else as roughly as the recall allows.
 
 use rayon::prelude::*;
-use tangentia_compute::{Cpu, Matrix, Random, SparseMatrix, Start};
+use tangentia_compute::{Cpu, Matrix, Random, Shortlist, SparseMatrix, Start};
 
 use super::cells::{Cells, Reach};
 use super::exact::Exhaustive;
@@ -14,6 +14,11 @@ const PILOT_ROWS: usize = 192;
 const COMPONENTS: usize = 64;
 /// Two neighbours' residuals point much the same way, so only this share of a residual adds to their distance.
 const RESIDUAL_SHARE: f32 = 0.3;
+
+/// Products round, so this many more candidates are taken, and ranked again by their differences.
+const SPARE: usize = 3;
+/// How many times more work an exact search may take on a GPU.
+const GPU_GAIN: f64 = 2000.0;
 
 /// What a search should achieve, and what it may spend.
 #[derive(Clone, Copy)]
@@ -53,7 +58,8 @@ pub(crate) fn nearest(
 ) -> Result<Neighbors> {
     let space = Space::new(points, metric, count);
     let exhaustive = Exhaustive::lifted(points, |row| space.lift(row));
-    if exhaustive.cost() > demand.exact_within && points.rows() > 2 * PILOT_ROWS {
+    let gain = exhaustive.gpu(count + SPARE, context).map_or(1.0, |_| GPU_GAIN);
+    if exhaustive.cost() > gain * demand.exact_within && points.rows() > 2 * PILOT_ROWS {
         let rows = random.named("pilot").spread(PILOT_ROWS, points.rows());
         let truth = space.exact(
             &exhaustive,
@@ -151,14 +157,12 @@ impl<'a> Space<'a> {
         context: &Context,
     ) -> Result<Vec<Found>> {
         let row = |query: usize| chosen.map_or(query, |rows| rows[query]);
-        let queries = chosen.map(|rows| self.points.select(rows));
-        // Products round, so a few more are taken and ranked again by their differences.
-        let mut found = search.search(
-            queries.as_ref().unwrap_or(self.points),
-            self.count + 3,
-            meter,
-            |query, list| self.best(row(query), &mut list.drain().map(|(_, other)| other)),
-        )?;
+        let best =
+            |query, list: &mut Shortlist| self.best(row(query), &mut list.drain().map(|(_, other)| other));
+        let mut found = match chosen {
+            Some(rows) => search.search(&self.points.select(rows), self.count + SPARE, meter, best)?,
+            None => search.search_all(self.count + SPARE, meter, context, best)?,
+        };
         // Far from the origin, rounding can swamp the distances. Then every row that it may hide is measured.
         let rounding = |query| 1e-6 * self.points.squared_length(row(query));
         let reach = |query: usize| found[query].last().map_or(0.0, |&(distance, _)| distance);

@@ -138,7 +138,8 @@ impl Model {
         range: Range<usize>,
     ) -> Result<&'a Matrix> {
         self.scaler.prepare_tile(tile, &rows.slice(range.clone()));
-        let codes = self.networks.inner_encoder().encode(self.context.cpu(), tile, buffers);
+        let codes = self.networks.inner_encoder().encode_in(&self.context, tile, buffers);
+        self.context.check()?;
         for (index, row) in range.enumerate() {
             // Saturating layers would hide an overflow, so it is looked for before them.
             if tile.stored(index).iter().fold(false, |any, value| any | (value.abs() > 1e30) | value.is_nan())
@@ -181,7 +182,7 @@ impl Model {
         fill: impl Fn(&mut Workspace, Range<usize>, &mut [f32]) -> Result<()> + Sync,
     ) -> Result<Array2<f32>> {
         self.context.reserve(4.0 * rows as f64 * width as f64)?;
-        let (height, mut cells) = (tile_height(self.schema.width), vec![0.0; rows * width]);
+        let (height, mut cells) = (tile_height(self.schema.width, &self.context), vec![0.0; rows * width]);
         let tile = |workspace: &mut Workspace, (tile, target): (usize, &mut [f32])| {
             self.context.check()?;
             fill(workspace, tile * height..rows.min((tile + 1) * height), target)?;

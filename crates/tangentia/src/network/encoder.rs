@@ -2,6 +2,9 @@
 
 use tangentia_compute::{Buffer, Cpu, Matrix};
 
+use super::on_gpu::OnGpu;
+use crate::Context;
+
 use super::{Batch, Layer, Pass, Patches};
 use crate::prepare::Prepared;
 
@@ -18,6 +21,7 @@ pub(crate) struct Encoding {
     scanned: Vec<f32>,
     patches: Matrix,
     pooled: Matrix,
+    on_gpu: Option<OnGpu>,
 }
 
 impl<'a> Encoder<'a> {
@@ -29,8 +33,20 @@ impl<'a> Encoder<'a> {
         self.layers.last().map_or(0, Layer::outputs) * self.patches.map_or(1, |patches| patches.pool.pow(2))
     }
 
+    /// [`encode`](Self::encode) on the context's device. Check the context before trusting the result.
+    pub fn encode_in<'b>(
+        self,
+        context: &Context,
+        tile: &Prepared,
+        buffers: &'b mut Encoding,
+    ) -> &'b mut Matrix {
+        let Some(gpu) = context.gpu() else { return self.encode(context.cpu(), tile, buffers) };
+        buffers.pooled = buffers.on_gpu.get_or_insert_with(|| OnGpu::new(gpu.exact, self)).encode(tile);
+        &mut buffers.pooled
+    }
+
     pub fn encode<'b>(self, cpu: Cpu, tile: &Prepared, buffers: &'b mut Encoding) -> &'b mut Matrix {
-        let Encoding { pass, scanned, patches: cut, pooled } = buffers;
+        let Encoding { pass, scanned, patches: cut, pooled, .. } = buffers;
         let Some(patches) = self.patches else {
             return Pass::reuse(pass, cpu, self.layers, tile.rows()).forward(self.layers, tile.batch());
         };

@@ -8,6 +8,7 @@ mod dense;
 mod encoder;
 pub(crate) mod formulas;
 pub(crate) mod non_negative;
+mod on_gpu;
 mod pass;
 mod patches;
 
@@ -76,6 +77,10 @@ impl<M: Buffer> Layer<M> {
 }
 
 impl Layer<Matrix> {
+    pub fn upload_all<B: Backend>(backend: B, layers: &[Self]) -> Vec<Layer<B::Matrix>> {
+        layers.iter().map(|layer| layer.map(|tensor| backend.upload(tensor.clone()))).collect()
+    }
+
     /// A dense layer with weights uniform within `reach`, and no bias.
     pub fn random(activation: Activation, inputs: usize, outputs: usize, reach: f32, random: Random) -> Self {
         let weights = Matrix::from_fn(inputs, outputs, |i, j| reach * random.child(i).signed(j));

@@ -56,16 +56,21 @@ impl Patches {
         patch.iter_mut().for_each(|value| *value = (*value - mean) * factor);
     }
 
-    /// Adds one patch's responses to the mean of its region. The code lists region after region.
-    pub fn pool_into(self, code: &mut [f32], y: usize, x: usize, responses: &[f32]) {
+    /// The region of the patch at (`y`, `x`), and its share of that region's mean.
+    pub fn region(self, y: usize, x: usize) -> (usize, f32) {
         let locate = |place: usize, places: usize| {
             let region = place * self.pool / places;
             (region, ((region + 1) * places).div_ceil(self.pool) - (region * places).div_ceil(self.pool))
         };
         let (down, across) = self.positions();
         let ((row, height), (column, width)) = (locate(y, down), locate(x, across));
-        let (means, share) =
-            (&mut code[(row * self.pool + column) * responses.len()..], 1.0 / (height * width) as f32);
+        (row * self.pool + column, 1.0 / (height * width) as f32)
+    }
+
+    /// Adds one patch's responses to the mean of its region. The code lists region after region.
+    pub fn pool_into(self, code: &mut [f32], y: usize, x: usize, responses: &[f32]) {
+        let (region, share) = self.region(y, x);
+        let means = &mut code[region * responses.len()..];
         means.iter_mut().zip(responses).for_each(|(mean, response)| *mean += share * response);
     }
 }

@@ -127,6 +127,9 @@ impl Traits {
         let high = survey.columns.iter().map(|column| column.high).fold(f32::NEG_INFINITY, f32::max);
         let mut spreads: Vec<f64> = varying.iter().map(|column| column.deviation).collect();
         let falling = spreads.windows(2).filter(|pair| pair[1] <= 1.05 * pair[0]).count();
+        // Among some of the rows, or many components, neighbours swap places but the trend stays.
+        let halved =
+            (0..spreads.len() / 2).filter(|&column| spreads[2 * column + 1] < spreads[column]).count();
         spreads.sort_by(f64::total_cmp);
         let spread = |quantile: f64| spreads[((spreads.len() - 1) as f64 * quantile).round() as usize];
         let (width, density) = (varying.len(), survey.density());
@@ -154,9 +157,10 @@ impl Traits {
             && skewed
             && (rare_marks || !shares_limit);
 
-        let centred = varying.iter().all(|column| column.mean.abs() < 0.25 * column.deviation);
+        let centred = varying.iter().filter(|column| column.mean.abs() < 0.6 * column.deviation).count();
+        let is_falling = 10 * falling >= 9 * (width - 1) || width >= 24 && 10 * halved >= 9 * (width / 2);
         let principal_scores =
-            width >= 8 && centred && 10 * falling >= 9 * (width - 1) && spread(1.0) < 1000.0 * spread(0.0);
+            width >= 8 && 10 * centred >= 8 * width && is_falling && spread(1.0) < 1000.0 * spread(0.5);
         let alike = match () {
             () if wide && density < 0.5 => spread(1.0) <= 300.0 * spread(0.5),
             () if wide => spread(1.0) <= 25.0 * spread(0.5) && spread(0.9) <= 10.0 * spread(0.1),

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 pub(crate) use scaler::{Scaler, Steps};
 pub(crate) use statistics::Statistics;
 pub(crate) use survey::{Sums, Survey};
-use tangentia_compute::{Cpu, Matrix, Random};
+use tangentia_compute::{Matrix, Random};
 
 use crate::network::{Encoder, Encoding};
 use crate::{Context, Error, Result, RowSource, Rows};
@@ -27,6 +27,8 @@ use crate::{Context, Error, Result, RowSource, Rows};
 const SPARSE_BELOW: f64 = 0.1;
 /// A product with a layer's weights gains from sparse form sooner than a distance does.
 const SPARSE_TRAINING_BELOW: f64 = 0.3;
+/// Sparse batches are sent from the host, where dense rows stay on the card.
+const SPARSE_ON_GPU_BELOW: f64 = 0.05;
 
 /// The training rows, with the preparation that was learned from them.
 pub(crate) struct Training<'a> {
@@ -105,7 +107,8 @@ impl<'a> Training<'a> {
         self.shared("rows".into(), || {
             let shifted = self.scaler.offset.iter().filter(|&&offset| offset != 0.0).count();
             let share = self.density + shifted as f64 / self.width() as f64;
-            let is_sparse = share < SPARSE_TRAINING_BELOW;
+            let is_sparse =
+                share < if context.gpu().is_some() { SPARSE_ON_GPU_BELOW } else { SPARSE_TRAINING_BELOW };
             context.reserve(
                 4.0 * self.rows() as f64 * self.width() as f64 * if is_sparse { 2.0 * share } else { 1.0 },
             )?;
@@ -160,7 +163,7 @@ impl<'a> Training<'a> {
     pub fn project(&self, encoder: Encoder, context: &Context) -> Result<Matrix> {
         let meter = context.stage("projecting", self.rows());
         let mut projected = Matrix::zeros(self.rows(), encoder.dims());
-        let (stride, height, mut done) = (projected.stride(), tile_height(self.width()), 0);
+        let (stride, height, mut done) = (projected.stride(), tile_height(self.width(), context), 0);
         self.source.for_each_block(&mut |block| {
             let target = &mut projected.padded_mut()[done * stride..][..block.len() * stride];
             done += block.len();
@@ -169,7 +172,7 @@ impl<'a> Training<'a> {
                 |(tile, buffers), (index, target)| {
                     let rows = target.len() / stride;
                     self.scaler.prepare_tile(tile, &block.slice(index * height..index * height + rows));
-                    let output = encoder.encode(Cpu::default(), tile, buffers);
+                    let output = encoder.encode_in(context, tile, buffers);
                     target.copy_from_slice(output.padded_mut());
                     meter.advance(rows)
                 },
@@ -208,7 +211,11 @@ pub(crate) fn for_each_chosen(
     })
 }
 
-/// How many rows of this width to work on at once, so that they stay in cache.
-pub(crate) fn tile_height(width: usize) -> usize {
-    ((1 << 20) / width).clamp(6, 96)
+/// How many rows of this width to work on at once: so that they stay in cache, or keep a GPU busy.
+pub(crate) fn tile_height(width: usize, context: &Context) -> usize {
+    if context.gpu().is_some() {
+        ((1 << 23) / width).clamp(6, 8192)
+    } else {
+        ((1 << 20) / width).clamp(6, 96)
+    }
 }

@@ -1,6 +1,8 @@
 //! Drawing the rows of a batch, dense or sparse.
 
-use tangentia_compute::{Backend, Buffer, Matrix, SparseMatrix, Start};
+use std::borrow::Cow;
+
+use tangentia_compute::{Backend, Buffer, SparseMatrix, Start};
 
 use crate::prepare::Prepared;
 
@@ -10,11 +12,24 @@ pub(crate) enum Source<'a, M> {
     Sparse(&'a SparseMatrix),
 }
 
-impl<'a> From<&'a Prepared> for Source<'a, Matrix> {
-    fn from(rows: &'a Prepared) -> Self {
+/// Rows that a device can draw from. Sparse ones are sent a batch at a time.
+pub(crate) enum Placed<'a, M: Clone> {
+    Dense(Cow<'a, M>),
+    Sparse(&'a SparseMatrix),
+}
+
+impl<'a, M: Buffer> Placed<'a, M> {
+    pub fn new<B: Backend<Matrix = M>>(backend: B, rows: &'a Prepared) -> Self {
         match rows {
-            Prepared::Dense(matrix) => Self::Dense(matrix),
+            Prepared::Dense(matrix) => Self::Dense(backend.place(matrix)),
             Prepared::Sparse(matrix) => Self::Sparse(matrix),
+        }
+    }
+
+    pub fn source(&self) -> Source<'_, M> {
+        match self {
+            Self::Dense(matrix) => Source::Dense(matrix),
+            Self::Sparse(matrix) => Source::Sparse(matrix),
         }
     }
 }

@@ -6,7 +6,7 @@ use super::{Objective, Turn};
 use crate::network::Layer;
 
 pub(crate) fn on_reference(layers: &[Layer<Matrix>]) -> Vec<Layer<Matrix<f64>>> {
-    layers.iter().map(|layer| layer.map(|tensor| Reference.upload(tensor.clone()))).collect()
+    Layer::upload_all(Reference, layers)
 }
 
 /// The loss and the gradient on the batch with this index.

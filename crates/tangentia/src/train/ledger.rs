@@ -7,6 +7,7 @@ use tangentia_compute::{Backend, Matrix};
 use super::checkpoint::{Checkpoint, Saved};
 use super::trainer::Trainer;
 use super::{Objective, Run};
+use crate::device::Gpu;
 use crate::distributed::Remote;
 use crate::network::Layer;
 use crate::{Context, Report, Result};
@@ -47,16 +48,16 @@ impl Ledger {
             {
                 let (kept, counters) =
                     (if counters.is_done { weights } else { usize::MAX }, counters.clone());
-                checkpoint.save(Saved {
-                    counters,
-                    tensors: trainer.state().take(kept).map(|tensor| backend.download(tensor)).collect(),
-                })?;
+                let tensors = trainer.state().take(kept).map(|tensor| backend.download(tensor)).collect();
+                context.gpu().map_or(Ok(()), Gpu::check)?;
+                checkpoint.save(Saved { counters, tensors })?;
             }
             outcome?;
         }
         self.report.steps += trainer.counters.steps;
         self.report.history.extend(&trainer.counters.history);
         self.report.training_seconds += started.elapsed().as_secs_f64();
-        trainer.layers()
+        let layers = trainer.layers();
+        context.check().and(layers)
     }
 }

@@ -9,7 +9,7 @@ mod optimizer;
 mod split;
 mod trainer;
 
-pub(crate) use batch::{Drawn, Source};
+pub(crate) use batch::{Drawn, Placed, Source};
 pub(crate) use checkpoint::Checkpoint;
 pub(crate) use ledger::Ledger;
 pub(crate) use optimizer::Rule;

@@ -41,8 +41,7 @@ pub(crate) struct Trainer<'a, B: Backend, O: Objective<B>> {
 impl<'a, B: Backend, O: Objective<B>> Trainer<'a, B, O> {
     pub fn new(run: Run<'a, B, O>, start: &[Layer<Matrix>]) -> Self {
         let Run { backend, objective, schedule, .. } = run;
-        let layers: Vec<_> =
-            start.iter().map(|layer| layer.map(|tensor| backend.upload(tensor.clone()))).collect();
+        let layers = Layer::upload_all(backend, start);
         let moments = |layer: &Layer<B::Matrix>| {
             layer.tensors.iter().map(|tensor| Moments::new(backend, tensor)).collect()
         };
@@ -99,7 +98,8 @@ impl<'a, B: Backend, O: Objective<B>> Trainer<'a, B, O> {
     fn step(&mut self) {
         let (Run { backend, objective, schedule, random, .. }, step) = (&self.run, self.counters.steps);
         let progress = step as f64 / schedule.steps as f64;
-        self.shards.par_iter_mut().zip(&mut self.gradients).enumerate().for_each(
+        let together = if B::QUEUES { usize::MAX } else { 1 };
+        self.shards.par_iter_mut().zip(&mut self.gradients).enumerate().with_min_len(together).for_each(
             |(index, (shard, gradients))| {
                 objective.gradient(
                     shard,
@@ -111,7 +111,7 @@ impl<'a, B: Backend, O: Objective<B>> Trainer<'a, B, O> {
         );
         let (sums, others) = self.gradients.split_first_mut().expect("a batch has a shard");
         let layers = self.layers.par_iter_mut().zip(&mut self.moments).zip(sums).enumerate();
-        layers.for_each(|(index, ((layer, moments), sum))| {
+        layers.with_min_len(together).for_each(|(index, ((layer, moments), sum))| {
             for (tensor, (weights, sum)) in layer.tensors.iter_mut().zip(&mut sum.tensors).enumerate() {
                 for other in others.iter() {
                     let inputs = [
@@ -131,6 +131,7 @@ impl<'a, B: Backend, O: Objective<B>> Trainer<'a, B, O> {
                 moments[tensor].update(*backend, weights, sum, step, own);
             }
         });
+        backend.submit();
         self.counters.steps += 1;
     }
 

@@ -57,7 +57,7 @@ pub fn update(model: &Model, new: &dyn RowSource, context: &Context) -> Result<M
         let fresh = stand_ins(model, count.min(2000), random.named("fresh"), context)?;
         report.drift =
             Some(drift(&places(&model.networks, &fresh, context)?, &places(&networks, &fresh, context)?));
-        report.missing_cells = of_new.missing_cells;
+        (report.missing_cells, report.device) = (of_new.missing_cells, context.device());
         let (old_rows, scaling) = (model.provenance.rows as usize, model.provenance.scaling.clone());
         let provenance = Provenance::new(model.config().clone(), old_rows + rows, scaling, &report.history);
         let mut updated =

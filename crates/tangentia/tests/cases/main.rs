@@ -6,6 +6,7 @@ mod common;
 mod decoding;
 mod function;
 mod graph;
+mod large;
 mod methods;
 mod oracles;
 mod running;

@@ -20,6 +20,11 @@ fn the_choice_is_an_experts() {
         ("pixels from 0 to 1", pixels / 255.0, "common"),
         ("embeddings", by_column(gaussian(2, 200, 384), &|j| if j == 3 { 9.0 } else { 1.0 }), "common"),
         ("principal scores", by_column(gaussian(3, 500, 30), &|j| 20.0 / (j + 1) as f32), "common"),
+        (
+            "all principal scores of some of the rows",
+            by_column(gaussian(3, 60, 400) + 0.3, &|j| 20.0 / ((j + 1) as f32).powf(1.2)),
+            "common",
+        ),
         ("logged counts", documents(200, 400, 60).mapv(f32::ln_1p), "common"),
         (
             "mixed units",

@@ -64,10 +64,10 @@ fn shapes_that_do_not_fit_are_refused_even_with_a_right_checksum() {
     }
 }
 
-/// These files must never be rewritten. Between them they hold every kind of stage.
+/// These files must never be rewritten. Between them they hold every method, and every kind of stage.
 #[test]
 fn models_of_format_1_keep_their_results() {
-    use tangentia::Output::{Code, Confidence, Label, Map};
+    use tangentia::Output::{Cluster, Code, Confidence, Label, Map, Novelty, Probabilities};
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format1");
     let table = |name: &str| {
         let text = std::fs::read_to_string(folder.join(name)).unwrap();
@@ -75,10 +75,17 @@ fn models_of_format_1_keep_their_results() {
             text.lines().skip(1).flat_map(|line| line.split(',')).map(|cell| cell.parse().unwrap()).collect();
         tangentia::ndarray::Array2::from_shape_vec((3, cells.len() / 3), cells).unwrap()
     };
-    let rows = table("rows.csv");
-    for (name, outputs) in
-        [("auto", &[Code, Map][..]), ("gnmf", &[Code]), ("patches", &[Label, Code, Confidence])]
-    {
+    let plain = ["ae", "sae", "dae", "cae", "caeh", "rbm", "pca"].map(|name| (name, &[Code, Novelty][..]));
+    let others = [
+        ("auto", &[Code, Map][..]),
+        ("gnmf", &[Code]),
+        ("patches", &[Label, Code, Confidence]),
+        ("lpp", &[Code, Map, Novelty]),
+        ("gae", &[Code, Cluster, Probabilities, Novelty]),
+        ("images", &[Code, Map, Novelty]),
+    ];
+    for (name, outputs) in others.into_iter().chain(plain) {
+        let rows = table(if name == "images" { "images-rows.csv" } else { "rows.csv" });
         let (model, expected) =
             (Model::load(folder.join(format!("{name}.model"))).unwrap(), table(&format!("{name}.csv")));
         assert!(

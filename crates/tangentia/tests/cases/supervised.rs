@@ -286,3 +286,31 @@ fn a_random_search_stays_in_its_ranges_and_a_bad_one_is_refused() {
             .contains("cannot compare scalings")
     );
 }
+
+#[test]
+fn a_classifier_on_a_finished_model_is_that_of_one_fit() {
+    let (rows, labels, context) = (blobs(90), groups(90, 3), Context::default());
+    let (data, guidance) =
+        (Dataset::from(Rows::from(rows.view())), Guidance { labels: Some(&labels), graph: None });
+    let config = Config {
+        method: Method::Cae,
+        epochs: Some(20),
+        validation: Some(0.0),
+        classify: true,
+        fine_tune: true,
+        fine_tune_epochs: Some(3),
+        ..Config::default()
+    };
+    let code = try_fit(&rows, &config.without_classifier()).unwrap();
+    let [later, together] = [
+        tangentia::fit_classifier(&code, &data, &labels, &config, &context),
+        tangentia::fit_source(&data, guidance, &config, &context),
+    ]
+    .map(|model| model.unwrap().compute(rows.view(), &[Output::Probabilities]).unwrap());
+    assert_eq!(later, together);
+    let other = Config { seed: 1, ..config };
+    assert!(
+        refusal(tangentia::fit_classifier(&code, &data, &labels, &other, &context))
+            .contains("the model's own options")
+    );
+}

@@ -1,7 +1,7 @@
 //! The loss of `auto`: reconstruction and contrast on the code, and the layout of the map.
 
 use serde::{Deserialize, Serialize};
-use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Random, SparseMatrix, Start};
+use tangentia_compute::{Backend, Buffer, Formula, Input, Lane, Matrix, Random, SparseMatrix, Start};
 
 use crate::network::formulas::{AddProduct, clear};
 use crate::network::{Batch, Kind, Layer, Pass, Silu};
@@ -54,6 +54,33 @@ pub(super) struct CodeTerms<'a, M> {
     pub graph_weight: f64,
     /// On the Jacobian of the encoder's first hidden layer.
     pub smoothness: SmoothnessWeights,
+}
+
+impl Pins<Matrix> {
+    pub fn on<B: Backend>(&self, backend: B) -> Pins<B::Matrix> {
+        let [codes, places] = [&self.codes, &self.places].map(|Pinned { targets, weights }| Pinned {
+            targets: backend.upload(targets.clone()),
+            weights: backend.upload(weights.clone()),
+        });
+        Pins { codes, places }
+    }
+}
+
+impl CodeTerms<'_, Matrix> {
+    /// The same terms on a device, which has the input `rows` already.
+    pub fn on<'a, B: Backend>(&self, backend: B, rows: &'a B::Matrix) -> CodeTerms<'a, B::Matrix> {
+        let &Self {
+            inputs: Inputs { noise, warped, .. },
+            encoder_depth,
+            decoder_depth,
+            graph_weight,
+            smoothness,
+            ..
+        } = self;
+        let (inputs, error_weights) =
+            (Inputs { rows, noise, warped }, backend.upload(self.error_weights.clone()));
+        CodeTerms { inputs, encoder_depth, decoder_depth, error_weights, graph_weight, smoothness }
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tangentia_compute::{Buffer, Cpu, Matrix, SparseMatrix};
+use tangentia_compute::{Backend, Buffer, Cpu, Matrix, SparseMatrix};
 
 use super::distributed::Remote;
 use super::images::Images;
@@ -11,6 +11,7 @@ use super::plan::Plan;
 use super::space::{self, Space};
 use super::{Layers, readout, start};
 use crate::Result;
+use crate::device::on_device;
 use crate::graph::Exhaustive;
 use crate::methods::Job;
 use crate::model::{Map, Networks};
@@ -147,15 +148,28 @@ impl<'a> Stages<'a> {
         schedule: Schedule,
         ledger: &mut Ledger,
     ) -> Result<Layers> {
-        let (backend, Self { job, plan, graph, pool, pins, .. }) = (Cpu::default(), self);
-        let objective =
-            Auto { backend, rows, pool, graph, pairs: plan.pairs, code, map, pins: pins.as_ref() };
-        let random = job.random.named(schedule.stage);
-        ledger.train(
-            Run { backend, objective: &objective, validation: None, schedule, random },
-            layers,
-            job.context,
-        )
+        let (Self { job, plan, graph, pool, pins, .. }, random) =
+            (self, self.job.random.named(schedule.stage));
+        on_device!(job.context, Cpu::default(), |backend| {
+            let (rows, inputs) = (&*backend.place(rows), code.map(|code| backend.place(code.inputs.rows)));
+            let code = code.zip(inputs.as_deref()).map(|(code, inputs)| code.on(backend, inputs));
+            let pins = pins.as_ref().map(|pins| pins.on(backend));
+            let objective = Auto {
+                backend,
+                rows,
+                pool,
+                graph,
+                pairs: plan.pairs,
+                code: code.as_ref(),
+                map,
+                pins: pins.as_ref(),
+            };
+            ledger.train(
+                Run { backend, objective: &objective, validation: None, schedule, random },
+                layers,
+                job.context,
+            )
+        })
     }
 
     /// From trained layers to networks that take and give whole rows. `front` comes before the encoder.

@@ -10,16 +10,17 @@ use std::sync::Arc;
 
 use objective::{Penalties, Sampling, Tied};
 use rbm::Rbm;
-use tangentia_compute::{Cpu, Matrix, Random, SparseMatrix};
+use tangentia_compute::{Backend, Matrix, Random, SparseMatrix};
 
 use super::Job;
 use crate::config::default_dims;
+use crate::device::on_device;
 use crate::graph::Usual;
 use crate::model::Networks;
 use crate::network::{Activation, Layer, apply_to};
 use crate::penalty::Fit;
 use crate::prepare::{Prepared, Statistics};
-use crate::train::{Ledger, Objective, Rule, Run, Schedule, Validation, share_out};
+use crate::train::{Ledger, Objective, Placed, Rule, Run, Schedule, Validation, share_out};
 use crate::{Config, EdgeWeights, Error, Features, Method, Noise, Result};
 
 /// Every neighbour joins its row in a batch, up to this many.
@@ -127,7 +128,7 @@ impl Stack<'_> {
     ) -> Result<Vec<Layer<Matrix>>> {
         let config = self.job.config;
         let batch = config.batch_size.unwrap_or(if self.graph.is_some() { 64 } else { 128 });
-        let (shards, backend) = share_out(batch, start);
+        let (shards, cpu) = share_out(batch, start);
         let usual_steps = config.effort.share() * (20.0 * (self.pool.len() as f64).sqrt()).max(1500.0);
         let steps =
             phase.epochs.map_or(usual_steps as usize, |epochs| (epochs * self.pool.len()).div_ceil(batch));
@@ -143,31 +144,30 @@ impl Stack<'_> {
         });
         let schedule =
             Schedule::new(phase.name, steps, shards, rule, phase.rate.unwrap_or(rate * phase.pace));
-        let sampling = |pool| Sampling { backend, source: input.into(), pool, rows: batch / shards };
-        let plan = (backend, schedule, phase.random, batch / shards);
-        if config.method == Method::Rbm {
-            return self.run(
-                plan,
-                |pool| Rbm { sampling: sampling(pool), is_bernoulli: settings.fit != Fit::Squared },
-                start,
-                ledger,
-            );
-        }
         let most_neighbors =
             |graph: &SparseMatrix| (0..graph.rows()).map(|row| graph.row(row).0.len()).max().unwrap_or(0);
         let graph = self.graph.map(|graph| (graph, most_neighbors(graph).min(MOST_SLOTS)));
         let Settings { fit, corruption, ref penalties, .. } = *settings;
-        self.run(
-            plan,
-            |pool| Tied { sampling: sampling(pool), graph, fit, corruption, penalties },
-            start,
-            ledger,
-        )
+        on_device!(self.job.context, cpu, |backend| {
+            let (input, plan) =
+                (Placed::new(backend, input), (backend, schedule, phase.random, batch / shards));
+            let sampling = |pool| Sampling { backend, source: input.source(), pool, rows: batch / shards };
+            if config.method == Method::Rbm {
+                let rbm = |pool| Rbm { sampling: sampling(pool), is_bernoulli: fit != Fit::Squared };
+                return self.run(plan, rbm, start, ledger);
+            }
+            self.run(
+                plan,
+                |pool| Tied { sampling: sampling(pool), graph, fit, corruption, penalties },
+                start,
+                ledger,
+            )
+        })
     }
 
-    fn run<'a, O: Objective<Cpu>>(
+    fn run<'a, B: Backend, O: Objective<B>>(
         &'a self,
-        (backend, schedule, random, rows): (Cpu, Schedule, Random, usize),
+        (backend, schedule, random, rows): (B, Schedule, Random, usize),
         objective: impl Fn(&'a [u32]) -> O,
         start: &[Layer<Matrix>],
         ledger: &mut Ledger,
