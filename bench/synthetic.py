@@ -49,7 +49,7 @@ def save_dense(path: Path, labels: Labels, width: int) -> None:
 
 def counts(labels: Labels, width: int, density: float, seed: int = 0) -> sparse.csr_matrix:
     """Each row draws its words from 64 topics, whose weights are a row of `blocks`."""
-    random, words = np.random.default_rng(seed), int(1.16 * density * width)
+    random, words = np.random.default_rng(seed), int(1.04 * density * width)
     topics, parts = np.random.default_rng(0).integers(width, size=(64, width // 16), dtype=np.int32), []
     for block in blocks(labels, 64, seed):
         for weights in np.array_split(np.exp(block, dtype=float), 1 + len(block) // 5000):

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parquet::basic::{LogicalType, Repetition, Type as Physical};
 use parquet::data_type::{ByteArray, ByteArrayType, DataType, FloatType};
 use parquet::errors::ParquetError;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::types::Type;
 use tangentia::{OutputFile, Result};
@@ -70,8 +70,11 @@ impl Sink for Parquet {
         let start = |file| {
             let schema =
                 Type::group_type_builder("schema").with_fields(columns.collect::<Result<_, _>>()?).build()?;
-            // Learned numbers neither repeat nor compress.
-            let properties = WriterProperties::builder().set_dictionary_enabled(false).build();
+            // Learned numbers neither repeat nor compress, and every row group spans about their whole range.
+            let properties = WriterProperties::builder()
+                .set_dictionary_enabled(false)
+                .set_statistics_enabled(EnabledStatistics::None)
+                .build();
             SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties))
         };
         self.writer = self.file.take().map(start).transpose().map_err(failed(&self.path))?;

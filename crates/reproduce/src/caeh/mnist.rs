@@ -41,7 +41,7 @@ pub fn table(lab: &Lab) -> Result<()> {
 /// The published errors are from Rifai et al., The Manifold Tangent Classifier.
 pub fn tangent_classifier(lab: &Lab) -> Result<()> {
     const DRAWS: u64 = 2;
-    let (digits, code) = (lab.sets.of(Source::Mnist), features(lab, Caeh)?);
+    let digits = lab.sets.of(Source::Mnist);
     let mut table = Table::new(["Labels", "CAE+H", "Published", "Tangent classifier", "Published"]);
     let few = [
         (100, ["13.47", "12.03"]),
@@ -62,9 +62,9 @@ pub fn tangent_classifier(lab: &Lab) -> Result<()> {
         }
         table.push_named(labels, cells);
     }
-    let (task, config) =
-        (Task::test_with_all_labels(digits), Task::validation(digits).choose(lab, "mnist-tangents", &code)?);
-    table.push(["all", &task.cell(lab, &fine_tuned(lab, Caeh)?)?, "1.04", &task.cell(lab, &config)?, "0.81"]);
+    let (task, with) = (Task::test_with_all_labels(digits), lab.fixed("all-labels-tangents", &by(Caeh))?);
+    let without = Config { tangent_weight: None, tangent_step: None, ..with.clone() };
+    table.push(["all", &task.cell(lab, &without)?, "1.04", &task.cell(lab, &with)?, "0.81"]);
     lab.table("", &table)
 }
 

@@ -1,7 +1,7 @@
 //! Leading principal components, by randomised subspace iteration (Halko, Martinsson and Tropp, 2011).
 
 use tangentia_compute::decompose::{orthonormal_columns, symmetric_eigen};
-use tangentia_compute::{Buffer, Cpu, Matrix, Random, Start};
+use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random, Start};
 
 use super::{Prepared, Training};
 use crate::network::{Activation, Layer};
@@ -56,27 +56,31 @@ impl Components {
             Precision::Fine if count <= 64 => (2 * count + 32, 7),
             Precision::Fine => (count + 96, 4),
         };
-        let (mut basis, passes) = if width <= 2 * carried {
-            (Matrix::from_fn(width, width, |i, j| f32::from(i == j)), 0)
-        } else {
-            (Matrix::from_fn(width, carried, |i, j| random.child(i).signed(j)), passes)
-        };
+        // Tall, dense rows give their whole covariance for less than the passes would cost.
+        let is_tall = precision == Precision::Fine
+            && matches!(sample, Prepared::Dense(_))
+            && width * (rows + 40 * width) < (2 * passes + 1) * carried * rows;
+        let passes = if width <= 2 * carried || is_tall { 0 } else { passes };
         let meter = context.stage("components", passes + 1);
         let transposed_product = sample.transposed_product(cpu);
         let mean = transposed_product(&Matrix::from_fn(rows, 1, |_, _| 1.0 / rows as f32)).transposed();
-        let mut scores = Matrix::zeros(rows, basis.columns());
-        let project = |scores: &mut Matrix, basis: &Matrix| {
-            sample.product(cpu, scores, Start::Row(&centring(&mean, basis)), basis);
+        let (basis, scatter) = if passes == 0 {
+            (Matrix::from_fn(width, width, |i, j| f32::from(i == j)), scatter(sample, &mean, context)?)
+        } else {
+            let (mut basis, mut scores) = (
+                Matrix::from_fn(width, carried, |i, j| random.child(i).signed(j)),
+                Matrix::zeros(rows, carried),
+            );
+            for _ in 0..passes {
+                sample.product(cpu, &mut scores, Start::Row(&centring(&mean, &basis)), &basis);
+                context.check()?;
+                basis = orthonormal_columns(&transposed_product(&scores)).ok_or_else(Error::too_large)?;
+                meter.advance(1)?;
+            }
+            sample.product(cpu, &mut scores, Start::Row(&centring(&mean, &basis)), &basis);
+            (basis, cpu.multiply(scores.t(), scores.view()))
         };
-        for _ in 0..passes {
-            project(&mut scores, &basis);
-            context.check()?;
-            basis = orthonormal_columns(&transposed_product(&scores)).ok_or_else(Error::too_large)?;
-            meter.advance(1)?;
-        }
-        project(&mut scores, &basis);
-        let (scatter, rotation) =
-            symmetric_eigen(&cpu.multiply(scores.t(), scores.view())).ok_or_else(Error::too_large)?;
+        let (scatter, rotation) = symmetric_eigen(&scatter).ok_or_else(Error::too_large)?;
         let rotation = Matrix::from_fn(rotation.rows(), count, |i, j| rotation.row(i)[j]);
         let axes = with_fixed_signs(&cpu.multiply(basis.view(), rotation.view()));
         let variances: Vec<f64> =
@@ -107,6 +111,23 @@ impl Components {
         let weights = Matrix::from_fn(self.axes.columns(), self.axes.rows(), weight);
         Layer::dense(Activation::Linear, weights, self.mean.clone())
     }
+}
+
+/// The sum of the outer products of the centred rows.
+fn scatter(rows: &Prepared, mean: &Matrix, context: &Context) -> Result<Matrix> {
+    const TILE: usize = 1024;
+    let (width, mut tile) = (rows.width(), Matrix::default());
+    let mut sum = Matrix::zeros(width, width);
+    for first in (0..rows.rows()).step_by(TILE) {
+        tile.reshape(TILE.min(rows.rows() - first), width);
+        for (cells, row) in tile.iter_rows_mut().zip(first..) {
+            rows.row(row).write_to(cells);
+            cells.iter_mut().zip(mean.row(0)).for_each(|(cell, mean)| *cell -= mean);
+        }
+        Cpu::default().threaded().product(sum.view_mut(), Start::Output, tile.t(), tile.view());
+        context.check()?;
+    }
+    Ok(sum)
 }
 
 /// The bias that makes `weights` act on centred rows.
