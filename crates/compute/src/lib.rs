@@ -17,7 +17,7 @@ mod view;
 mod windows;
 
 pub use backend::{Backend, Input, Start};
-pub use cpu::{Cpu, Shortlist};
+pub use cpu::{Cpu, Shortlist, prefer_huge_pages};
 pub use cuda::{Cuda, CudaMatrix, Precision};
 pub use formula::{Formula, Lane, Reduction};
 pub use matrix::Matrix;

@@ -68,7 +68,7 @@ impl Cpu {
 }
 
 /// Asks for large memory pages, which a large matrix fills and reads at random much faster. It is only a hint.
-pub(crate) fn prefer_huge_pages<T>(memory: &mut [T]) {
+pub fn prefer_huge_pages<T>(memory: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
     let (start, size) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
     let skipped = start.addr().wrapping_neg() % HUGE_PAGE;

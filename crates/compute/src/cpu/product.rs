@@ -17,17 +17,18 @@ use super::{Cpu, Grid};
 use crate::backend::product_depth;
 use crate::{Lane, Matrix, Start, View, ViewMut};
 
-/// A tile of 6 rows by 2 vectors fills 12 of AVX2's 16 registers.
+/// A tile of 6 rows by 2 vectors fills 12 of AVX2's 16 registers, and one by 4 fills 24 of AVX-512's 32.
 const TILE_ROWS: usize = 6;
-/// A panel of the right factor, this deep and a tile wide, stays in the first-level cache.
+/// A panel of the right factor, a tile wide and this deep at most, stays in the first-level cache.
 const PANEL_DEPTH: usize = 256;
+const PANEL_CELLS: usize = 8192;
 /// A block of the left factor, this tall and a panel deep, stays in the second-level cache.
 const BLOCK_ROWS: usize = 44 * TILE_ROWS;
 /// Past this stride a panel spans so many memory pages that copying it pays.
 const FAR_STRIDE: usize = 256;
 
 #[repr(align(64))]
-struct Panel([f32; PANEL_DEPTH * 2 * MAX_LANES]);
+struct Panel([f32; PANEL_CELLS]);
 
 #[derive(Clone, Copy)]
 struct Product {
@@ -77,11 +78,12 @@ pub(super) fn run(
 #[inline(always)]
 unsafe fn blocks<S: Simd>(simd: S, whole: Product, rows: Range<usize>, columns: Range<usize>) {
     let lanes = Vector::<S>::LANES;
+    let tile_width = if lanes == MAX_LANES { 4 * lanes } else { 2 * lanes };
     let mut panel = MaybeUninit::<Panel>::uninit();
     let panel =
-        Grid { origin: unsafe { (&raw mut (*panel.as_mut_ptr()).0).cast() }, down: 2 * lanes, across: 1 };
-    let panel_depth =
-        whole.depth.div_ceil(whole.depth.div_ceil(PANEL_DEPTH).max(1)).next_multiple_of(lanes).max(1);
+        Grid { origin: unsafe { (&raw mut (*panel.as_mut_ptr()).0).cast() }, down: tile_width, across: 1 };
+    let panels = whole.depth.div_ceil(PANEL_DEPTH.min(PANEL_CELLS / tile_width)).max(1);
+    let panel_depth = whole.depth.div_ceil(panels).next_multiple_of(lanes).max(1);
     for first_row in rows.clone().step_by(BLOCK_ROWS) {
         let height = BLOCK_ROWS.min(rows.end - first_row);
         for done in (0..whole.depth.max(1)).step_by(panel_depth) {
@@ -92,8 +94,8 @@ unsafe fn blocks<S: Simd>(simd: S, whole: Product, rows: Range<usize>, columns: 
                 depth: panel_depth.min(whole.depth - done),
                 ..whole
             };
-            for first_column in columns.clone().step_by(2 * lanes) {
-                let width = (2 * lanes).min(columns.end - first_column);
+            for first_column in columns.clone().step_by(tile_width) {
+                let width = tile_width.min(columns.end - first_column);
                 let mut strip = slab.shifted(first_row, first_column);
                 unsafe {
                     if strip.right.across != 1 {
@@ -103,12 +105,11 @@ unsafe fn blocks<S: Simd>(simd: S, whole: Product, rows: Range<usize>, columns: 
                         pack(simd, panel, strip.right, strip.depth, width);
                         strip.right = panel;
                     }
-                    if width > lanes {
-                        let done = tiles::<S, TILE_ROWS, 2>(simd, strip, 0, height);
-                        last_tiles::<S, 2>(simd, strip, done, height);
-                    } else {
-                        let done = tiles::<S, 8, 1>(simd, strip, 0, height);
-                        last_tiles::<S, 1>(simd, strip, done, height);
+                    match width.div_ceil(lanes) {
+                        4 if lanes == MAX_LANES => all_tiles::<S, TILE_ROWS, 4>(simd, strip, height),
+                        3 if lanes == MAX_LANES => all_tiles::<S, TILE_ROWS, 3>(simd, strip, height),
+                        2 => all_tiles::<S, TILE_ROWS, 2>(simd, strip, height),
+                        _ => all_tiles::<S, 8, 1>(simd, strip, height),
                     }
                 }
             }
@@ -120,10 +121,9 @@ unsafe fn blocks<S: Simd>(simd: S, whole: Product, rows: Range<usize>, columns: 
 unsafe fn pack<S: Simd>(simd: S, panel: Grid, source: Grid, depth: usize, width: usize) {
     let lanes = Vector::<S>::LANES;
     for k in 0..depth {
-        unsafe {
-            Vector::load(simd, source.at(k, 0)).store(panel.at(k, 0));
-            if width > lanes {
-                Vector::load(simd, source.at(k, 0).add(lanes)).store(panel.at(k, lanes));
+        for j in 0..4 {
+            if j * lanes < width {
+                unsafe { Vector::load(simd, source.at(k, 0).add(j * lanes)).store(panel.at(k, j * lanes)) };
             }
         }
     }
@@ -153,8 +153,9 @@ unsafe fn pack_transposed<S: Simd>(simd: S, panel: Grid, source: Grid, depth: us
 }
 
 #[inline(always)]
-unsafe fn last_tiles<S: Simd, const VECTORS: usize>(simd: S, strip: Product, done: usize, height: usize) {
+unsafe fn all_tiles<S: Simd, const ROWS: usize, const VECTORS: usize>(simd: S, strip: Product, height: usize) {
     unsafe {
+        let done = tiles::<S, ROWS, VECTORS>(simd, strip, 0, height);
         let done = tiles::<S, 4, VECTORS>(simd, strip, done, height);
         let done = tiles::<S, 2, VECTORS>(simd, strip, done, height);
         tiles::<S, 1, VECTORS>(simd, strip, done, height);

@@ -15,7 +15,6 @@ use crate::{Buffer, Lane, Matrix, Random, SparseMatrix, Start, View, ViewMut};
 
 /// Independent sums that hide the latency of an addition.
 const CHAINS: usize = 8;
-const SPARSE_STRIP: usize = 64;
 
 impl Cpu {
     /// The squared Euclidean distance, from the differences themselves.
@@ -23,6 +22,10 @@ impl Cpu {
         assert_eq!(a.len(), b.len());
         dispatch!(self.level, simd => squared_distance(simd, a, b))
     }
+}
+
+fn lanes<S: Simd>(_: S) -> usize {
+    Vector::<S>::LANES
 }
 
 pub(super) fn sparse_product(
@@ -38,9 +41,10 @@ pub(super) fn sparse_product(
     let (output, right) = (Grid::of_mut(&mut output), Grid::of(right));
     let start = output.start(start);
     // A strip of the right factor stays in cache while all rows use it.
+    let strip = CHAINS * dispatch!(cpu.level, simd => lanes(simd));
     let part = |rows: Range<usize>, columns: Range<usize>| {
-        dispatch!(cpu.level, simd => for first in columns.clone().step_by(SPARSE_STRIP) {
-            let (right, width) = (right.shifted(0, first), SPARSE_STRIP.min(columns.end - first));
+        dispatch!(cpu.level, simd => for first in columns.clone().step_by(strip) {
+            let (right, width) = (right.shifted(0, first), strip.min(columns.end - first));
             for row in rows.clone() {
                 let start = start.map(|start| start.shifted(row, first));
                 // SAFETY: the shapes were checked, a sparse matrix's columns are in range, and tasks get disjoint cells.
@@ -49,8 +53,8 @@ pub(super) fn sparse_product(
         })
     };
     let work = 2 * left.entries() * columns;
-    if columns >= 4 * SPARSE_STRIP {
-        cpu.split(columns, SPARSE_STRIP, work, |columns| part(0..left.rows(), columns));
+    if columns >= 3 * strip {
+        cpu.split(columns, strip, work, |columns| part(0..left.rows(), columns));
     } else {
         cpu.split(left.rows(), 1, work, |rows| part(rows, 0..columns));
     }

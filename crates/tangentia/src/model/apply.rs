@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
-use tangentia_compute::{Buffer, Cpu, Matrix};
+use tangentia_compute::{Buffer, Cpu, Matrix, prefer_huge_pages};
 
 use super::errors::ErrorBuffers;
 use super::{Classifier, Map, Model};
@@ -183,9 +183,14 @@ impl Model {
     ) -> Result<Array2<f32>> {
         self.context.reserve(4.0 * rows as f64 * width as f64)?;
         let (height, mut cells) = (tile_height(self.schema.width, &self.context), vec![0.0; rows * width]);
+        prefer_huge_pages(&mut cells);
         let tile = |workspace: &mut Workspace, (tile, target): (usize, &mut [f32])| {
             self.context.check()?;
             fill(workspace, tile * height..rows.min((tile + 1) * height), target)?;
+            // A search that may stop early does not vectorise, so it runs only where there is something to find.
+            if target.iter().fold(true, |all, value| all & value.is_finite()) {
+                return Ok(());
+            }
             target.iter().position(|value| !value.is_finite()).map_or(Ok(()), |cell| {
                 let fault =
                     "the values are so far beyond the training data that the result overflows; correct them"

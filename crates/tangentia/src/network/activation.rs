@@ -14,13 +14,15 @@ pub(crate) enum Activation {
 }
 
 impl Activation {
-    /// Replaces each cell with its activation, and writes the derivative to `slope`.
-    pub fn apply<B: Backend>(self, backend: B, cells: &mut B::Matrix, slope: &mut B::Matrix) {
-        let (inputs, outputs) = ([Input::Output(0)], [cells.view_mut(), slope.view_mut()]);
-        match self {
-            Self::Linear => {}
-            Self::Silu => backend.map(WithSlope::<Silu>(PhantomData), inputs, outputs),
-            Self::Sigmoid => backend.map(WithSlope::<Sigmoid>(PhantomData), inputs, outputs),
+    /// Replaces each cell with its activation, and writes the derivative to any `slope`.
+    pub fn apply<B: Backend>(self, backend: B, cells: &mut B::Matrix, slope: Option<&mut B::Matrix>) {
+        let (inputs, cells) = ([Input::Output(0)], cells.view_mut());
+        match (self, slope.map(Buffer::view_mut)) {
+            (Self::Linear, _) => {}
+            (Self::Silu, None) => backend.map(Silu, inputs, [cells]),
+            (Self::Sigmoid, None) => backend.map(Sigmoid, inputs, [cells]),
+            (Self::Silu, Some(slope)) => backend.map(WithSlope::<Silu>(PhantomData), inputs, [cells, slope]),
+            (Self::Sigmoid, Some(slope)) => backend.map(WithSlope::<Sigmoid>(PhantomData), inputs, [cells, slope]),
         }
     }
 }
@@ -76,6 +78,13 @@ impl Curve for Silu {
     fn at<L: Lane>(z: L) -> [L; 3] {
         let [gate, slope, bend] = Sigmoid::at(z);
         [z * gate, z.mul_add(slope, gate), z.mul_add(bend, slope + slope)]
+    }
+}
+
+impl Formula<1, 1> for Silu {
+    #[inline(always)]
+    fn apply<L: Lane>([z]: [L; 1]) -> ([L; 1], [L; 0]) {
+        ([Self::at(z)[0]], [])
     }
 }
 

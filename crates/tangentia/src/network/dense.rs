@@ -8,6 +8,7 @@ use super::{Activation, Batch, Layer};
 /// What the backward pass needs from the forward one.
 pub(super) struct Trace<M> {
     activation: Activation,
+    /// It has no rows where no derivative is taken.
     slope: M,
     noise: Option<M>,
 }
@@ -34,7 +35,7 @@ impl<M: Buffer> Trace<M> {
         output: &mut M,
     ) {
         input.product(backend, output, Start::Row(layer.bias()), layer.weights());
-        self.activation.apply(backend, output, &mut self.slope);
+        self.activation.apply(backend, output, Some(&mut self.slope).filter(|slope| slope.rows() > 0));
     }
 
     /// Silences a random `share` of a non-linear layer's outputs, and scales up the rest.

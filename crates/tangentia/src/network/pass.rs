@@ -77,9 +77,13 @@ pub(crate) struct Pass<B: Backend> {
 impl<B: Backend> Pass<B> {
     /// There must be at least one layer.
     pub fn new(backend: B, layers: &[Layer<B::Matrix>], rows: usize) -> Self {
+        Self::with_slopes(backend, layers, rows, rows)
+    }
+
+    fn with_slopes(backend: B, layers: &[Layer<B::Matrix>], rows: usize, slopes: usize) -> Self {
         let trace = |layer: &Layer<B::Matrix>| match layer.kind {
             Kind::Dense(activation) => {
-                Trace::Dense(dense::Trace::new(backend, activation, rows, layer.outputs()))
+                Trace::Dense(dense::Trace::new(backend, activation, slopes, layer.outputs()))
             }
             Kind::Convolution(windows) => {
                 Trace::Convolution(Box::new(convolution::Trace::new(backend, layer, windows, rows)))
@@ -91,7 +95,7 @@ impl<B: Backend> Pass<B> {
         Self { backend, traces: layers.iter().map(trace).collect(), outputs, changes: Vec::new() }
     }
 
-    /// The pass in `slot`, made anew unless it is for this many rows.
+    /// The pass in `slot`, made anew unless it is for this many rows. It only goes [`forward`](Self::forward).
     pub fn reuse<'a>(
         slot: &'a mut Option<Self>,
         backend: B,
@@ -99,7 +103,7 @@ impl<B: Backend> Pass<B> {
         rows: usize,
     ) -> &'a mut Self {
         slot.take_if(|pass| pass.outputs[0].rows() != rows);
-        slot.get_or_insert_with(|| Self::new(backend, layers, rows))
+        slot.get_or_insert_with(|| Self::with_slopes(backend, layers, rows, 0))
     }
 
     /// Returns the last layer's output. Overwrite it with the gradient there before [`backward`](Self::backward).

@@ -81,9 +81,9 @@ fn read(data: &Data, model: &Model, wanted: Option<&str>, context: &Context) -> 
     Ok(table)
 }
 
-/// How many rows to compute at a time: two tiles for each thread, or fewer where the results are very wide.
+/// How many rows to compute at a time: twenty tiles for each thread, or fewer where the results are very wide.
 fn rows_at_once(cells_per_row: usize, context: &Context) -> usize {
-    context.threads() * ((1 << 22) / cells_per_row).clamp(1, 96)
+    context.threads() * ((1 << 22) / cells_per_row).clamp(1, 960)
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {
