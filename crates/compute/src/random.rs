@@ -20,6 +20,7 @@ impl Random {
     }
 
     /// An independent stream for each `index`.
+    #[inline]
     pub fn child(self, index: usize) -> Self {
         Self(self.bits(!(index as u64)))
     }

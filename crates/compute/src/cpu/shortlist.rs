@@ -59,6 +59,15 @@ impl Shortlist {
         self.entries.drain(..).map(unpack)
     }
 
+    /// Empties the list, giving its ids in no order.
+    pub fn drain_ids(&mut self) -> impl Iterator<Item = u32> {
+        if self.entries.len() > self.capacity {
+            self.cut();
+        }
+        self.limit = f32::INFINITY;
+        self.entries.drain(..).map(|entry| entry as u32)
+    }
+
     #[inline(never)]
     fn cut(&mut self) {
         self.limit = unpack(*self.entries.select_nth_unstable(self.capacity - 1).1).0;

@@ -20,6 +20,7 @@ pub(crate) use classes::Classes;
 pub(crate) use head::Head;
 use head::Scaling;
 pub(crate) use revise::revise;
+use rayon::prelude::*;
 use student::Student;
 use tangentia_compute::{Matrix, SparseMatrix};
 pub(crate) use targets::Targets;
@@ -63,8 +64,10 @@ pub(crate) fn learn(
         final_lesson = revise(job, images, final_lesson, [&classes.unlabelled, known])?;
     }
     let mut scored = Scored::default();
-    for (Split { held, .. }, lesson) in folds.iter().zip(&lessons) {
-        scored.add(&student.logits(&student.try_out(lesson)?, held)?, held, &classes.of_row);
+    let trials = folds.par_iter().zip(&lessons).with_min_len(folds_together(job));
+    let logits = trials.map(|(fold, lesson)| student.logits(&student.try_out(lesson)?, &fold.held));
+    for (fold, logits) in folds.iter().zip(logits.collect::<Result<Vec<_>>>()?) {
+        scored.add(&logits, &fold.held, &classes.of_row);
     }
     let mut layers = student.train(&final_lesson, ledger)?;
     if classes.are_plenty() {
@@ -73,6 +76,11 @@ pub(crate) fn learn(
     conclude(&mut layers, &scored, !classes.are_plenty(), ledger);
     let (takes_rows, layers) = (!student.front.is_empty(), [student.front, &layers].concat());
     Ok(Classifier { classes: classes.names, takes_rows, layers })
+}
+
+/// The folds that one task takes. Small ones run side by side, as their steps are too short to share out.
+fn folds_together(job: Job) -> usize {
+    if job.training.rows() <= 20_000 && job.context.gpu().is_none() { 1 } else { usize::MAX }
 }
 
 /// What each fold's classifier learns from, and then what the final one does. A single split is the final one's own.
@@ -102,7 +110,8 @@ fn lessons(
     let features = student.undamped();
     let teacher = Teacher::new(Job { context: &quiet, ..job }, classes, &features, affinity);
     let opinions = known
-        .iter()
+        .par_iter()
+        .with_min_len(folds_together(job))
         .map(|rows| meter.advance(1).and_then(|()| teacher.opinions(rows)))
         .collect::<Result<Vec<_>>>()?;
     let lesson = |index: usize| {

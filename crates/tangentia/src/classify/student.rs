@@ -67,7 +67,8 @@ impl<'a> Student<'a> {
     /// For a fold, which is only scored.
     pub fn try_out(&self, targets: &Targets) -> Result<Layers> {
         let length = if self.images.is_some() { 0.3 } else { 1.0 };
-        Head { length, ..self.head }.train(self.job, self.inputs(), targets, &mut Ledger::default())
+        let job = Job { context: &self.job.context.unobserved(), ..self.job };
+        Head { length, ..self.head }.train(job, self.inputs(), targets, &mut Ledger::default())
     }
 
     fn inputs(&self) -> &Matrix {

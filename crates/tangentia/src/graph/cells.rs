@@ -127,7 +127,7 @@ impl<'a> Cells<'a> {
             let result = |(place, list): (usize, &mut Shortlist)| {
                 finish(
                     self.order[place] as usize,
-                    &mut list.drain().map(|(_, other)| self.order[other as usize]),
+                    &mut list.drain_ids().map(|other| self.order[other as usize]),
                 )
             };
             Ok(places.zip(&mut search.lists).map(result).collect::<Vec<T>>())

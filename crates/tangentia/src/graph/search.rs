@@ -158,7 +158,7 @@ impl<'a> Space<'a> {
     ) -> Result<Vec<Found>> {
         let row = |query: usize| chosen.map_or(query, |rows| rows[query]);
         let best =
-            |query, list: &mut Shortlist| self.best(row(query), &mut list.drain().map(|(_, other)| other));
+            |query, list: &mut Shortlist| self.best(row(query), &mut list.drain_ids());
         let mut found = match chosen {
             Some(rows) => search.search(&self.points.select(rows), self.count + SPARE, meter, best)?,
             None => search.search_all(self.count + SPARE, meter, context, best)?,
@@ -192,9 +192,12 @@ impl<'a> Space<'a> {
             .map(|other| (distance(other as usize), other))
             .collect();
         // Distances are not negative, so their bits order as they do.
-        found.sort_unstable_by_key(|&(distance, other)| {
-            u64::from(distance.to_bits()) << 32 | u64::from(other)
-        });
+        let key = |&(distance, other): &(f32, u32)| u64::from(distance.to_bits()) << 32 | u64::from(other);
+        if found.len() > 2 * self.count {
+            found.select_nth_unstable_by_key(self.count, key);
+            found.truncate(self.count);
+        }
+        found.sort_unstable_by_key(key);
         found[..self.count.min(found.len())].to_vec()
     }
 }

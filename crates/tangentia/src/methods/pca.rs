@@ -19,19 +19,23 @@ pub(super) fn learn(
         )));
     }
     let precision = if config.effort == Effort::Fast { Precision::Rough } else { Precision::Fine };
-    let sample = if config.effort == Effort::Best {
-        context.reserve(4.0 * rows as f64 * training.cells_per_row())?;
-        training.sample(rows, random)?
+    let components = if !training.is_sparse() && precision.is_tall((rows, width), dims) {
+        Components::of_all(training, dims, context)?
     } else {
-        precision.sample(training, random.named("sample"))?
+        let sample = if config.effort == Effort::Best {
+            context.reserve(4.0 * rows as f64 * training.cells_per_row())?;
+            training.sample(rows, random)?
+        } else {
+            precision.sample(training, random.named("sample"))?
+        };
+        if sample.rows() < rows {
+            report.warnings.push(format!(
+                "the components were found on an even sample of {} of the {rows} rows; --effort best uses all",
+                sample.rows()
+            ));
+        }
+        Components::of(&sample, dims, precision, random.named("axes"), context)?
     };
-    let components = Components::of(&sample, dims, precision, random.named("axes"), context)?;
-    if sample.rows() < rows {
-        report.warnings.push(format!(
-            "the components were found on an even sample of {} of the {rows} rows; --effort best uses all",
-            sample.rows()
-        ));
-    }
     (report.components, report.variance_kept) = (Some(dims), Some(components.variance_kept()));
     Ok(Networks::new(vec![components.projection(|_| 1.0)], Some(vec![components.inverse(|_| 1.0)])))
 }

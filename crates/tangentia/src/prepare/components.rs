@@ -1,11 +1,12 @@
 //! Leading principal components, by randomised subspace iteration (Halko, Martinsson and Tropp, 2011).
 
 use tangentia_compute::decompose::{orthonormal_columns, symmetric_eigen};
-use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Random, Start};
+use tangentia_compute::{Buffer, Cpu, Matrix, Random, Start};
 
+use super::covariance::Covariance;
 use super::{Prepared, Training};
 use crate::network::{Activation, Layer};
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, Row, Rows};
 
 /// How close to the true components to come.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +25,21 @@ impl Precision {
             Self::Rough => within(8 << 20).clamp(2048, 16_384),
             Self::Fine => within(64 << 20).clamp(8192, 250_000),
         }
+    }
+
+    /// The directions to carry for `count` components, and the passes to take.
+    fn plan(self, count: usize) -> (usize, usize) {
+        match self {
+            Self::Rough => (count + 16, 2),
+            Self::Fine if count <= 64 => (2 * count + 32, 7),
+            Self::Fine => (count + 96, 4),
+        }
+    }
+
+    /// Whether dense rows give their whole covariance for less than the passes would cost.
+    pub fn is_tall(self, (rows, width): (usize, usize), count: usize) -> bool {
+        let (carried, passes) = self.plan(count);
+        self == Self::Fine && width * (rows + 40 * width) < (2 * passes + 1) * carried * rows
     }
 
     pub fn sample(self, training: &Training, random: Random) -> Result<Prepared> {
@@ -51,45 +67,69 @@ impl Components {
         context: &Context,
     ) -> Result<Self> {
         let (cpu, rows, width) = (Cpu::default().threaded(), sample.rows(), sample.width());
-        let (carried, passes) = match precision {
-            Precision::Rough => (count + 16, 2),
-            Precision::Fine if count <= 64 => (2 * count + 32, 7),
-            Precision::Fine => (count + 96, 4),
-        };
-        // Tall, dense rows give their whole covariance for less than the passes would cost.
-        let is_tall = precision == Precision::Fine
-            && matches!(sample, Prepared::Dense(_))
-            && width * (rows + 40 * width) < (2 * passes + 1) * carried * rows;
-        let passes = if width <= 2 * carried || is_tall { 0 } else { passes };
-        let meter = context.stage("components", passes + 1);
+        let (carried, passes) = precision.plan(count);
         let transposed_product = sample.transposed_product(cpu);
         let mean = transposed_product(&Matrix::from_fn(rows, 1, |_, _| 1.0 / rows as f32)).transposed();
-        let (basis, scatter) = if passes == 0 {
-            (Matrix::from_fn(width, width, |i, j| f32::from(i == j)), scatter(sample, &mean, context)?)
-        } else {
-            let (mut basis, mut scores) = (
-                Matrix::from_fn(width, carried, |i, j| random.child(i).signed(j)),
-                Matrix::zeros(rows, carried),
-            );
-            for _ in 0..passes {
-                sample.product(cpu, &mut scores, Start::Row(&centring(&mean, &basis)), &basis);
-                context.check()?;
-                basis = orthonormal_columns(&transposed_product(&scores)).ok_or_else(Error::too_large)?;
-                meter.advance(1)?;
+        if width <= 2 * carried || matches!(sample, Prepared::Dense(_)) && precision.is_tall((rows, width), count) {
+            let (mut covariance, meter) = (Covariance::around(mean), context.stage("components", rows));
+            for first in (0..rows).step_by(covariance.rows_at_once()) {
+                let height = covariance.rows_at_once().min(rows - first);
+                covariance.add(height, |row, cells| sample.row(first + row).write_to(cells));
+                meter.advance(height)?;
             }
+            return Self::of_covariance(&covariance, count);
+        }
+        let meter = context.stage("components", passes);
+        let (mut basis, mut scores) =
+            (Matrix::from_fn(width, carried, |i, j| random.child(i).signed(j)), Matrix::zeros(rows, carried));
+        for _ in 0..passes {
             sample.product(cpu, &mut scores, Start::Row(&centring(&mean, &basis)), &basis);
-            (basis, cpu.multiply(scores.t(), scores.view()))
-        };
-        let (scatter, rotation) = symmetric_eigen(&scatter).ok_or_else(Error::too_large)?;
-        let rotation = Matrix::from_fn(rotation.rows(), count, |i, j| rotation.row(i)[j]);
+            context.check()?;
+            basis = orthonormal_columns(&transposed_product(&scores)).ok_or_else(Error::too_large)?;
+            meter.advance(1)?;
+        }
+        sample.product(cpu, &mut scores, Start::Row(&centring(&mean, &basis)), &basis);
+        let (variances, rotation) = leading(&cpu.multiply(scores.t(), scores.view()), rows, count)?;
         let axes = with_fixed_signs(&cpu.multiply(basis.view(), rotation.view()));
-        let variances: Vec<f64> =
-            scatter[..count].iter().map(|scatter| scatter.max(0.0) / rows as f64).collect();
         let mean_square =
             (0..rows).map(|row| f64::from(sample.squared_length(row))).sum::<f64>() / rows as f64;
         let total_variance = mean_square - mean.cells().map(|mean| f64::from(mean).powi(2)).sum::<f64>();
-        meter.advance(1)?;
         Ok(Self { mean, axes, total_variance: total_variance.max(variances.iter().sum()), variances })
+    }
+
+    /// The exact components of all rows, in one pass that holds few of them.
+    pub fn of_all(training: &Training, count: usize, context: &Context) -> Result<Self> {
+        context.reserve(48.0 * (training.width() as f64).powi(2))?;
+        let (Training { scaler, source, .. }, mut shift) = (training, Matrix::zeros(1, training.width()));
+        // The cells that stand in for missing ones are the columns' means.
+        scaler.prepare_dense(Row::Dense(&scaler.fill), shift.row_mut(0));
+        let (mut covariance, meter) = (Covariance::around(shift), context.stage("components", training.rows()));
+        let (height, mut waiting) = (covariance.rows_at_once(), Rows::empty(training.width()));
+        // Tiles run across blocks, so that the result does not depend on how the rows are stored.
+        let mut add = |earlier: &Rows, later: &Rows| {
+            let row = |row: usize| row.checked_sub(earlier.len()).map_or_else(|| earlier.row(row), |row| later.row(row));
+            covariance.add(earlier.len() + later.len(), |index, cells| scaler.prepare_dense(row(index), cells));
+            meter.advance(earlier.len() + later.len())
+        };
+        source.for_each_block(&mut |block| {
+            let mut first = 0;
+            while let end = first + height - waiting.len() && end <= block.len() {
+                add(&std::mem::replace(&mut waiting, Rows::empty(block.width())), &block.slice(first..end))?;
+                first = end;
+            }
+            (first..block.len()).for_each(|row| waiting.push(block.row(row)));
+            Ok(())
+        })?;
+        add(&waiting, &Rows::empty(training.width()))?;
+        Self::of_covariance(&covariance, count)
+    }
+
+    fn of_covariance(covariance: &Covariance, count: usize) -> Result<Self> {
+        let ((mean, scatter), rows) = (covariance.finish(), covariance.rows);
+        let (variances, axes) = leading(&scatter, rows, count)?;
+        let trace: f64 = (0..scatter.rows()).map(|column| f64::from(scatter.row(column)[column])).sum();
+        let total_variance = (trace / rows as f64).max(variances.iter().sum());
+        Ok(Self { mean, axes: with_fixed_signs(&axes), variances, total_variance })
     }
 
     /// The share of the variance that the components hold.
@@ -113,21 +153,11 @@ impl Components {
     }
 }
 
-/// The sum of the outer products of the centred rows.
-fn scatter(rows: &Prepared, mean: &Matrix, context: &Context) -> Result<Matrix> {
-    const TILE: usize = 1024;
-    let (width, mut tile) = (rows.width(), Matrix::default());
-    let mut sum = Matrix::zeros(width, width);
-    for first in (0..rows.rows()).step_by(TILE) {
-        tile.reshape(TILE.min(rows.rows() - first), width);
-        for (cells, row) in tile.iter_rows_mut().zip(first..) {
-            rows.row(row).write_to(cells);
-            cells.iter_mut().zip(mean.row(0)).for_each(|(cell, mean)| *cell -= mean);
-        }
-        Cpu::default().threaded().product(sum.view_mut(), Start::Output, tile.t(), tile.view());
-        context.check()?;
-    }
-    Ok(sum)
+/// The `count` largest variances of so many rows with this scatter, and their directions.
+fn leading(scatter: &Matrix, rows: usize, count: usize) -> Result<(Vec<f64>, Matrix)> {
+    let (values, vectors) = symmetric_eigen(scatter).ok_or_else(Error::too_large)?;
+    let variances = values[..count].iter().map(|value| value.max(0.0) / rows as f64).collect();
+    Ok((variances, Matrix::from_fn(vectors.rows(), count, |i, j| vectors.row(i)[j])))
 }
 
 /// The bias that makes `weights` act on centred rows.

@@ -2,6 +2,7 @@
 
 mod choose;
 mod components;
+mod covariance;
 mod prepared;
 mod scaler;
 mod statistics;
@@ -124,7 +125,7 @@ impl<'a> Training<'a> {
         self.source.schema().width
     }
 
-    fn is_sparse(&self) -> bool {
+    pub fn is_sparse(&self) -> bool {
         self.density < SPARSE_BELOW
     }
 

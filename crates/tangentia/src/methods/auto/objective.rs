@@ -166,21 +166,17 @@ impl<B: Backend> Auto<'_, B> {
         let ((rows, neighbors), random) = (drawn.split_at_mut(self.pairs), turn.random());
         // Where there are warped copies, a few rows are paired with one of their own.
         let copies = self.code.map_or(0, |code| (0.1 * code.inputs.warped * self.pairs as f64) as usize);
-        for (pair, place) in turn.rows(self.pairs, self.pool.len()).enumerate() {
-            let row = self.pool[place] as usize;
-            let mut left = random.uniform(pair) * self.graph.row(row).1.iter().sum::<f32>();
+        rows.iter_mut().zip(turn.rows(self.pairs, self.pool.len())).for_each(|(row, place)| *row = self.pool[place]);
+        // In a loop of their own, the reads of far-apart rows overlap.
+        let totals: Vec<f32> = rows.iter().map(|&row| self.graph.row(row as usize).1.iter().sum()).collect();
+        for (pair, (&row, total)) in rows.iter().zip(totals).enumerate() {
+            let mut left = random.uniform(pair) * total;
             let reached = |&(_, weight): &(usize, f32)| {
                 left -= weight;
                 left <= 0.0
             };
-            (rows[pair], neighbors[pair]) = (
-                row as u32,
-                self.graph
-                    .row_entries(row)
-                    .find(reached)
-                    .filter(|_| pair >= copies)
-                    .map_or(row, |(other, _)| other) as u32,
-            );
+            let edge = self.graph.row_entries(row as usize).find(reached).filter(|_| pair >= copies);
+            neighbors[pair] = edge.map_or(row, |(other, _)| other as u32);
         }
     }
 
