@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 COMMAND = os.environ.get("TANGENTIA_COMMAND", ROOT / "target/debug/tangentia")
 on_stand_in = pytest.mark.skipif("TANGENTIA_REAL_GPU" in os.environ, reason="it watches the stand-in")
 
-FORMULA = re.compile(r"^// (\S+::.+)\n((?:.+\n)+?})$", re.MULTILINE)
+FORMULA = r'(?s)// ([^\n]+)\n(extern "C" __global__ void formula_.*?\n}\n)'
 # Those of GNMF, of t-SNE and of a map's Jacobian.
 ON_THE_HOST = {"Update", "Repel", "QuotientChange"}
 
@@ -187,7 +187,8 @@ def test_nvrtc_compiles_every_kernel_that_the_tests_above_generated(folder):
     fixed = (ROOT / "crates/compute/src/cuda" / name for name in ("common.cu", "kernels.cu"))
     source, program = "".join([*(path.read_text() for path in fixed), *numbered]), ctypes.c_void_p()
     assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"all.cu", 0, None, None) == 0
-    options = (ctypes.c_char_p * 2)(b"--gpu-architecture=sm_90", b"--std=c++17")
-    status, log = nvrtc.nvrtcCompileProgram(program, 2, options), ctypes.create_string_buffer(1 << 20)
+    # A formula may leave a value unused.
+    options = (ctypes.c_char_p * 3)(b"--gpu-architecture=sm_90", b"--std=c++17", b"--diag-suppress=177")
+    status, log = nvrtc.nvrtcCompileProgram(program, 3, options), ctypes.create_string_buffer(1 << 20)
     nvrtc.nvrtcGetProgramLog(program, log)
     assert (status, log.value.decode()) == (0, "")

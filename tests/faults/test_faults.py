@@ -92,7 +92,9 @@ def test_a_read_only_folder_is_an_error(job):
     assert process.returncode == 1 and "Permission denied" in error and job.output.read_bytes() == EARLIER
 
 
-def test_too_little_memory_loses_nothing(job):
+def test_too_little_memory_loses_nothing(job, monkeypatch):
+    # Rust's printing of a backtrace waits for ever if it runs out of memory.
+    monkeypatch.setenv("RUST_BACKTRACE", "0")
     statuses = set()
     for megabytes in (1, 4, 8, 16, 4096):
         process = job.start(

@@ -1,5 +1,7 @@
 //! Every operation of the CPU back end, on each instruction set at hand, and of the CUDA one, against the reference.
 
+use std::collections::BTreeSet;
+
 use tangentia_compute::*;
 
 fn cpus() -> [Cpu; 3] {
@@ -164,6 +166,8 @@ fn a_shortlist_keeps_what_sorting_would() {
         for cpu in cpus() {
             let mut list = Shortlist::new(capacity);
             list.offer_all(cpu, scores.map(|score| score - 3.0).row(0), 3.0, 10);
+            let ids: BTreeSet<u32> = list.clone().drain_ids().collect();
+            assert_eq!(ids, sorted.iter().map(|&(_, id)| id).collect());
             assert_eq!(list.drain().collect::<Vec<_>>(), sorted);
         }
     }

@@ -153,7 +153,11 @@ unsafe fn pack_transposed<S: Simd>(simd: S, panel: Grid, source: Grid, depth: us
 }
 
 #[inline(always)]
-unsafe fn all_tiles<S: Simd, const ROWS: usize, const VECTORS: usize>(simd: S, strip: Product, height: usize) {
+unsafe fn all_tiles<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    strip: Product,
+    height: usize,
+) {
     unsafe {
         let done = tiles::<S, ROWS, VECTORS>(simd, strip, 0, height);
         let done = tiles::<S, 4, VECTORS>(simd, strip, done, height);

@@ -157,8 +157,7 @@ impl<'a> Space<'a> {
         context: &Context,
     ) -> Result<Vec<Found>> {
         let row = |query: usize| chosen.map_or(query, |rows| rows[query]);
-        let best =
-            |query, list: &mut Shortlist| self.best(row(query), &mut list.drain_ids());
+        let best = |query, list: &mut Shortlist| self.best(row(query), &mut list.drain_ids());
         let mut found = match chosen {
             Some(rows) => search.search(&self.points.select(rows), self.count + SPARE, meter, best)?,
             None => search.search_all(self.count + SPARE, meter, context, best)?,
@@ -193,7 +192,7 @@ impl<'a> Space<'a> {
             .collect();
         // Distances are not negative, so their bits order as they do.
         let key = |&(distance, other): &(f32, u32)| u64::from(distance.to_bits()) << 32 | u64::from(other);
-        if found.len() > 2 * self.count {
+        if found.len() / 2 > self.count {
             found.select_nth_unstable_by_key(self.count, key);
             found.truncate(self.count);
         }

@@ -87,11 +87,12 @@ pub(crate) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
 /// with that of its input. The code parts groups that touch, and the input joins what the code has torn.
 pub(crate) fn affinity(job: Job, codes: &Prepared) -> Result<SparseMatrix> {
     let is_auto = job.config.method == Method::Auto && job.config.features == Features::Raw;
-    let (of_codes, of_inputs) =
-        (affinity_among(job, codes)?, if is_auto { auto::input_affinities(job)? } else { Vec::new() });
-    Ok(affinity::blend(
-        &[(&of_codes, 2.0)].into_iter().chain(of_inputs.iter().map(|graph| (graph, 1.0))).collect::<Vec<_>>(),
-    ))
+    let of_inputs = if is_auto { auto::input_affinities(job)? } else { Vec::new() };
+    // A code as wide as its input has dropped no noise, and may have folded one curve onto another.
+    let is_telling = !is_auto || codes.width() < job.training.width();
+    let of_codes = is_telling.then(|| affinity_among(job, codes)).transpose()?;
+    let graphs = of_codes.iter().map(|graph| (graph, 2.0)).chain(of_inputs.iter().map(|graph| (graph, 1.0)));
+    Ok(affinity::blend(&graphs.collect::<Vec<_>>()))
 }
 
 fn affinity_among(Job { random, context, .. }: Job, points: &Prepared) -> Result<SparseMatrix> {

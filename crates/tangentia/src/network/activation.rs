@@ -22,7 +22,9 @@ impl Activation {
             (Self::Silu, None) => backend.map(Silu, inputs, [cells]),
             (Self::Sigmoid, None) => backend.map(Sigmoid, inputs, [cells]),
             (Self::Silu, Some(slope)) => backend.map(WithSlope::<Silu>(PhantomData), inputs, [cells, slope]),
-            (Self::Sigmoid, Some(slope)) => backend.map(WithSlope::<Sigmoid>(PhantomData), inputs, [cells, slope]),
+            (Self::Sigmoid, Some(slope)) => {
+                backend.map(WithSlope::<Sigmoid>(PhantomData), inputs, [cells, slope])
+            }
         }
     }
 }

@@ -70,7 +70,9 @@ impl Components {
         let (carried, passes) = precision.plan(count);
         let transposed_product = sample.transposed_product(cpu);
         let mean = transposed_product(&Matrix::from_fn(rows, 1, |_, _| 1.0 / rows as f32)).transposed();
-        if width <= 2 * carried || matches!(sample, Prepared::Dense(_)) && precision.is_tall((rows, width), count) {
+        if width <= 2 * carried
+            || matches!(sample, Prepared::Dense(_)) && precision.is_tall((rows, width), count)
+        {
             let (mut covariance, meter) = (Covariance::around(mean), context.stage("components", rows));
             for first in (0..rows).step_by(covariance.rows_at_once()) {
                 let height = covariance.rows_at_once().min(rows - first);
@@ -103,17 +105,23 @@ impl Components {
         let (Training { scaler, source, .. }, mut shift) = (training, Matrix::zeros(1, training.width()));
         // The cells that stand in for missing ones are the columns' means.
         scaler.prepare_dense(Row::Dense(&scaler.fill), shift.row_mut(0));
-        let (mut covariance, meter) = (Covariance::around(shift), context.stage("components", training.rows()));
+        let (mut covariance, meter) =
+            (Covariance::around(shift), context.stage("components", training.rows()));
         let (height, mut waiting) = (covariance.rows_at_once(), Rows::empty(training.width()));
         // Tiles run across blocks, so that the result does not depend on how the rows are stored.
         let mut add = |earlier: &Rows, later: &Rows| {
-            let row = |row: usize| row.checked_sub(earlier.len()).map_or_else(|| earlier.row(row), |row| later.row(row));
-            covariance.add(earlier.len() + later.len(), |index, cells| scaler.prepare_dense(row(index), cells));
+            let row = |row: usize| {
+                row.checked_sub(earlier.len()).map_or_else(|| earlier.row(row), |row| later.row(row))
+            };
+            covariance
+                .add(earlier.len() + later.len(), |index, cells| scaler.prepare_dense(row(index), cells));
             meter.advance(earlier.len() + later.len())
         };
         source.for_each_block(&mut |block| {
             let mut first = 0;
-            while let end = first + height - waiting.len() && end <= block.len() {
+            while let end = first + height - waiting.len()
+                && end <= block.len()
+            {
                 add(&std::mem::replace(&mut waiting, Rows::empty(block.width())), &block.slice(first..end))?;
                 first = end;
             }

@@ -19,7 +19,8 @@ pub(super) struct Covariance {
 impl Covariance {
     pub fn around(shift: Matrix) -> Self {
         let side = shift.columns() + 1;
-        let buffers = vec![[Matrix::default(), Matrix::zeros(side, side)]; rayon::current_num_threads().min(4)];
+        let buffers =
+            vec![[Matrix::default(), Matrix::zeros(side, side)]; rayon::current_num_threads().min(4)];
         Self { rows: 0, shift, products: Matrix::zeros(side, side), buffers }
     }
 

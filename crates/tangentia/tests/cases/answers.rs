@@ -45,9 +45,11 @@ fn clusters_follow_curves_that_k_means_would_cut() {
     let rings = Array2::from_shape_fn((800, 2), |(i, j)| {
         (1 + i / 400) as f32 * (i as f32 + j as f32 * 1.571).sin() + 0.05 * noise[[i, j]]
     });
-    let model = fit(&rings, &Config { clusters: Some(Clusters::Count(2)), ..Config::default() });
-    let found = column(&model, &rings, Output::Cluster).into_iter().map(|cluster| cluster as u8);
-    assert_eq!(Agreement::of(found.zip((0..800).map(|row| row / 400))).unwrap().accuracy, 1.0);
+    for seed in 0..4 {
+        let model = fit(&rings, &Config { clusters: Some(Clusters::Count(2)), seed, ..Config::default() });
+        let found = column(&model, &rings, Output::Cluster).into_iter().map(|cluster| cluster as u8);
+        assert_eq!(Agreement::of(found.zip((0..800).map(|row| row / 400))).unwrap().accuracy, 1.0, "{seed}");
+    }
 }
 
 #[test]

@@ -31,13 +31,18 @@ impl RowSource for OnDisk<'_> {
 
 #[test]
 fn a_source_is_read_once_and_gives_the_model_of_an_array() {
-    let (rows, config) = (blobs(6000), Config { epochs: Some(1), ..Config::default() });
-    let source = OnDisk(Rows::from(rows.view()).into(), 0.into());
-    let model = fit_source(&source, Guidance::default(), &config, &Context::default()).unwrap();
-    assert!(
-        model.to_bytes() == fit(&rows, &config).to_bytes() && model.report().unwrap().sampled_rows.is_none()
-    );
-    assert_eq!(source.1.into_inner(), 1);
+    let rows = blobs(6000);
+    for config in
+        [Config { epochs: Some(1), ..Config::default() }, Config { method: Method::Pca, ..Config::default() }]
+    {
+        let source = OnDisk(Rows::from(rows.view()).into(), 0.into());
+        let model = fit_source(&source, Guidance::default(), &config, &Context::default()).unwrap();
+        assert!(
+            model.to_bytes() == fit(&rows, &config).to_bytes()
+                && model.report().unwrap().sampled_rows.is_none()
+        );
+        assert_eq!(source.1.into_inner(), 1);
+    }
 }
 
 #[test]

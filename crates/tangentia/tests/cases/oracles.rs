@@ -1,8 +1,8 @@
 //! Results against scikit-learn's and SciPy's, which `scripts/oracles.py` stores in `oracles.json`.
 
 use serde_json::Value;
-use tangentia::ndarray::Array2;
-use tangentia::{Config, Context, Labelled, Method, Scale};
+use tangentia::ndarray::{Array2, s};
+use tangentia::{Config, Context, Labelled, Method, Row, Rows, Scale};
 
 use crate::common::*;
 
@@ -104,12 +104,29 @@ fn kmeans_and_its_scores_match_scikit_learns() {
 }
 
 #[test]
-fn effort_sets_how_many_rows_pca_learns_from() {
+fn effort_sets_how_many_wide_rows_pca_learns_from_and_tall_ones_all_count() {
     use tangentia::Effort::{Best, Fast, Normal};
-    for (count, effort, is_sampled) in
-        [(20_000, Fast, true), (20_000, Normal, false), (250_001, Normal, true), (250_001, Best, false)]
+    let (tall, mut wide) = (Rows::from(gaussian(1, 250_001, 3).view()).select(0..250_001), Rows::empty(400));
+    (0..250_001).for_each(|row| wide.push(Row::Sparse(&[row % 20], &[1.0 + row as f32 % 7.0])));
+    for (rows, effort, is_sampled) in
+        [(&tall, Fast, true), (&tall, Normal, false), (&wide, Normal, true), (&wide, Best, false)]
     {
-        let model = fit(&gaussian(1, count, 3), &Config { method: Method::Pca, effort, ..Config::default() });
-        assert_eq!(model.report().unwrap().warnings.len(), usize::from(is_sampled), "{count}, {effort}");
+        let config = Config { method: Method::Pca, dims: Some(2), effort, ..Config::default() };
+        let model = tangentia::fit(rows, &config, &Context::default()).unwrap();
+        assert_eq!(model.report().unwrap().warnings.len(), usize::from(is_sampled), "{effort}");
     }
+}
+
+#[test]
+fn pca_of_tall_rows_is_exact_far_from_zero() {
+    // Two waves over whole periods, which are uncorrelated and have the variances 4.5 and 0.5.
+    let wave = |(row, column): (usize, usize)| {
+        let angle = std::f32::consts::TAU * (row % 100) as f32 / 100.0;
+        [1e4 + angle.cos(), 3.0 * angle.sin() - 1e4][column]
+    };
+    let config = Config { method: Method::Pca, dims: Some(1), scale: Scale::None, ..Config::default() };
+    let rows = Array2::from_shape_fn((9000, 2), wave);
+    let model = fit(&rows, &config);
+    assert!((model.report().unwrap().variance_kept.unwrap() - 0.9).abs() < 1e-3);
+    assert!(largest(&(model.embed(rows.view()).unwrap() - (&rows.slice(s![.., 1..]) + 1e4))) < 0.01);
 }

@@ -166,7 +166,9 @@ impl<B: Backend> Auto<'_, B> {
         let ((rows, neighbors), random) = (drawn.split_at_mut(self.pairs), turn.random());
         // Where there are warped copies, a few rows are paired with one of their own.
         let copies = self.code.map_or(0, |code| (0.1 * code.inputs.warped * self.pairs as f64) as usize);
-        rows.iter_mut().zip(turn.rows(self.pairs, self.pool.len())).for_each(|(row, place)| *row = self.pool[place]);
+        rows.iter_mut()
+            .zip(turn.rows(self.pairs, self.pool.len()))
+            .for_each(|(row, place)| *row = self.pool[place]);
         // In a loop of their own, the reads of far-apart rows overlap.
         let totals: Vec<f32> = rows.iter().map(|&row| self.graph.row(row as usize).1.iter().sum()).collect();
         for (pair, (&row, total)) in rows.iter().zip(totals).enumerate() {
