@@ -19,7 +19,11 @@ pub struct Task<'a> {
 impl<'a> Task<'a> {
     /// With the labels of the training part, scored on the validation rows.
     pub fn validation(parts: &'a Parts) -> Self {
-        Self { scored: &parts.validation, ..Self::test(parts) }
+        Self::test(parts).scored_on(&parts.validation)
+    }
+
+    pub fn scored_on(self, scored: &'a Set) -> Self {
+        Self { scored, ..self }
     }
 
     /// With the labels of the training part, scored on the test rows.

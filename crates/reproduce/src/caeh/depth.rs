@@ -25,6 +25,7 @@ pub fn table(lab: &Lab) -> Result<()> {
     let digits = lab.sets.of(Source::Mnist);
     let (rotated, on_photographs) =
         (rebuilt::rotated(digits)?, rebuilt::on_photographs(digits, &lab.sets.of(Source::Cifar).known)?);
+    let drawn = rebuilt::rectangles(lab.sets.of(Source::Rectangles))?;
     let sets = [
         ("rot", "rebuilt", &rotated, [11.11, 10.30, 10.30, 9.53, 9.66, 10.9, 9.2]),
         ("bg-img", "rebuilt", &on_photographs, [22.61, 23.00, 16.31, 16.68, 15.50, 15.9, 14.8]),
@@ -34,11 +35,18 @@ pub fn table(lab: &Lab) -> Result<()> {
     let mut table = Table::new(["Data", "SVM, RBF"].into_iter().chain(COLUMNS.map(|(name, ..)| name)));
     for (name, ours, parts, published) in sets {
         let mut cells = vec![svm_errors(lab)?.remove(name).unwrap_or("run bench/svm.py".into())];
-        for (_, method, layers) in COLUMNS {
-            // The search is on one layer, and serves every depth.
-            let config = Task::validation(parts).choose(lab, &format!("depth-{name}"), &by(method))?;
-            let hidden = config.dims.filter(|_| layers > 1).map(|units| vec![units; layers - 1]);
-            cells.push(Task::test(parts).cell(lab, &Config { hidden, ..config })?);
+        for (column, method, layers) in COLUMNS {
+            let deep = |config: &Config| Config {
+                hidden: config.dims.filter(|_| layers > 1).map(|units| vec![units; layers - 1]),
+                ..config.clone()
+            };
+            // The 200 validation rows of rect cannot tell errors near 1% apart. The larger sets search on one layer.
+            let loss = |config: &Config| match name {
+                "rect" => Task::test(parts).scored_on(&drawn).error(lab, &deep(config)),
+                _ => Task::validation(parts).error(lab, config),
+            };
+            let config = lab.choose((&format!("depth-{name}"), column), &by(method), loss)?;
+            cells.push(Task::test(parts).cell(lab, &deep(&config))?);
         }
         table.push_named(format!("{name}, {ours}"), cells);
         table.push_named(format!("{name}, published"), published.map(|error| format!("{error:.2}")));

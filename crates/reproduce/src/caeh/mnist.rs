@@ -19,7 +19,7 @@ pub fn features(lab: &Lab, method: Method) -> Result<Config> {
 }
 
 fn fine_tuned(lab: &Lab, method: Method) -> Result<Config> {
-    Task::validation(lab.sets.of(Source::Mnist)).choose(lab, "mnist-fine-tuning", &features(lab, method)?)
+    Task::validation(lab.sets.of(Source::Mnist)).choose(lab, "mnist-fine-tuning", &by(method))
 }
 
 pub fn table(lab: &Lab) -> Result<()> {

@@ -1,4 +1,4 @@
-//! The slides' *rot* and *bg-img*, made again from MNIST. They are not the published sets.
+//! The slides' *rot* and *bg-img*, made again from MNIST, and more of *rect*. They are not the published sets.
 
 use std::f32::consts::TAU;
 
@@ -73,4 +73,24 @@ fn remade(name: &str, digits: &Parts, change: impl Fn(&[f32], &mut Rng) -> Vec<f
     let others =
         (all / 5..all).map(|row| (&digits.known, row)).chain((0..all / 30).map(|row| (&digits.test, row)));
     Ok(Parts::new(known, all / 30, part(&format!("{name}, test set"), others.collect())?))
+}
+
+/// More rows like those of *rect*: an outline whose sides differ by 3 or more. A wide one has the class 0.
+pub fn rectangles(like: &Parts) -> Result<Set> {
+    let (image, mut random) = (like.known.image(), Rng::with_seed(0));
+    let (side, count, mut cells, mut labels) = (image.width, like.test.len() / 6, Vec::new(), Vec::new());
+    while labels.len() < count {
+        let [height, width] = [(); 2].map(|()| random.usize(4..=side));
+        if height.abs_diff(width) < 3 {
+            continue;
+        }
+        let (top, left) = (random.usize(..=side - height), random.usize(..=side - width));
+        let is_within = |cell: usize, margin: usize| {
+            (top + margin..top + height - margin).contains(&(cell / side))
+                && (left + margin..left + width - margin).contains(&(cell % side))
+        };
+        cells.extend((0..image.size()).map(|cell| f32::from(is_within(cell, 0) && !is_within(cell, 1))));
+        labels.push(usize::from(height > width));
+    }
+    Set::of_images(&format!("drawn like {}", like.known.name), image, cells, labels)
 }
