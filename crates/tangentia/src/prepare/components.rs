@@ -6,7 +6,7 @@ use tangentia_compute::{Buffer, Cpu, Matrix, Random, Start};
 use super::covariance::Covariance;
 use super::{Prepared, Training};
 use crate::network::{Activation, Layer};
-use crate::{Context, Error, Result, Row, Rows};
+use crate::{Context, Error, Result, Row};
 
 /// How close to the true components to come.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,7 +76,7 @@ impl Components {
             let (mut covariance, meter) = (Covariance::around(mean), context.stage("components", rows));
             for first in (0..rows).step_by(covariance.rows_at_once()) {
                 let height = covariance.rows_at_once().min(rows - first);
-                covariance.add(height, |row, cells| sample.row(first + row).write_to(cells));
+                covariance.add(sample, first..first + height);
                 meter.advance(height)?;
             }
             return Self::of_covariance(&covariance, count);
@@ -102,33 +102,19 @@ impl Components {
     /// The exact components of all rows, in one pass that holds few of them.
     pub fn of_all(training: &Training, count: usize, context: &Context) -> Result<Self> {
         context.reserve(48.0 * (training.width() as f64).powi(2))?;
-        let (Training { scaler, source, .. }, mut shift) = (training, Matrix::zeros(1, training.width()));
+        let (scaler, mut shift) = (&training.scaler, Matrix::zeros(1, training.width()));
         // The cells that stand in for missing ones are the columns' means.
         scaler.prepare_dense(Row::Dense(&scaler.fill), shift.row_mut(0));
         let (mut covariance, meter) =
             (Covariance::around(shift), context.stage("components", training.rows()));
-        let (height, mut waiting) = (covariance.rows_at_once(), Rows::empty(training.width()));
-        // Tiles run across blocks, so that the result does not depend on how the rows are stored.
-        let mut add = |earlier: &Rows, later: &Rows| {
-            let row = |row: usize| {
-                row.checked_sub(earlier.len()).map_or_else(|| earlier.row(row), |row| later.row(row))
-            };
-            covariance
-                .add(earlier.len() + later.len(), |index, cells| scaler.prepare_dense(row(index), cells));
-            meter.advance(earlier.len() + later.len())
-        };
-        source.for_each_block(&mut |block| {
-            let mut first = 0;
-            while let end = first + height - waiting.len()
-                && end <= block.len()
-            {
-                add(&std::mem::replace(&mut waiting, Rows::empty(block.width())), &block.slice(first..end))?;
-                first = end;
-            }
-            (first..block.len()).for_each(|row| waiting.push(block.row(row)));
-            Ok(())
-        })?;
-        add(&waiting, &Rows::empty(training.width()))?;
+        training.for_each_tile(
+            &(0..training.rows()).collect::<Vec<_>>(),
+            covariance.rows_at_once(),
+            |tile| {
+                covariance.add(tile, 0..tile.rows());
+                meter.advance(tile.rows())
+            },
+        )?;
         Self::of_covariance(&covariance, count)
     }
 
@@ -162,7 +148,7 @@ impl Components {
 }
 
 /// The `count` largest variances of so many rows with this scatter, and their directions.
-fn leading(scatter: &Matrix, rows: usize, count: usize) -> Result<(Vec<f64>, Matrix)> {
+pub(super) fn leading(scatter: &Matrix, rows: usize, count: usize) -> Result<(Vec<f64>, Matrix)> {
     let (values, vectors) = symmetric_eigen(scatter).ok_or_else(Error::too_large)?;
     let variances = values[..count].iter().map(|value| value.max(0.0) / rows as f64).collect();
     Ok((variances, Matrix::from_fn(vectors.rows(), count, |i, j| vectors.row(i)[j])))
@@ -174,7 +160,7 @@ fn centring(mean: &Matrix, weights: &Matrix) -> Matrix {
 }
 
 /// Makes the largest loading of each column positive, as scikit-learn does.
-fn with_fixed_signs(axes: &Matrix) -> Matrix {
+pub(super) fn with_fixed_signs(axes: &Matrix) -> Matrix {
     let mut largest = vec![0f32; axes.columns()];
     for row in axes.iter_rows() {
         largest

@@ -1,7 +1,11 @@
 //! The mean and the scatter of rows that come a tile at a time.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use tangentia_compute::{Backend, Buffer, Cpu, Matrix, Start};
+
+use super::Prepared;
 
 /// The rows whose products are summed in `f32`.
 const TILE: usize = 1024;
@@ -29,13 +33,14 @@ impl Covariance {
         TILE * self.buffers.len()
     }
 
-    /// Adds at most [`rows_at_once`](Self::rows_at_once) rows, where `write(i, cells)` gives row i.
-    pub fn add(&mut self, rows: usize, write: impl Fn(usize, &mut [f32]) + Sync) {
+    /// Adds at most [`rows_at_once`](Self::rows_at_once) rows.
+    pub fn add(&mut self, source: &Prepared, range: Range<usize>) {
+        let rows = range.len();
         let (shift, buffers) = (self.shift.row(0), &mut self.buffers[..rows.div_ceil(TILE)]);
         buffers.par_iter_mut().enumerate().for_each(|(index, [tile, products])| {
             tile.reshape(TILE.min(rows - index * TILE), shift.len() + 1);
-            for (cells, row) in tile.iter_rows_mut().zip(index * TILE..) {
-                write(row, &mut cells[..shift.len()]);
+            for (cells, row) in tile.iter_rows_mut().zip(range.start + index * TILE..) {
+                source.row(row).write_to(&mut cells[..shift.len()]);
                 cells.iter_mut().zip(shift).for_each(|(cell, shift)| *cell -= shift);
                 cells[shift.len()] = 1.0;
             }

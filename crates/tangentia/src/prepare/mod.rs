@@ -4,6 +4,7 @@ mod choose;
 mod components;
 mod covariance;
 mod prepared;
+mod refine;
 mod scaler;
 mod statistics;
 mod survey;
@@ -158,6 +159,32 @@ impl<'a> Training<'a> {
             Ok(())
         })?;
         Ok(prepared)
+    }
+
+    /// Visits the prepared rows with these rising indices, `height` at a time however the source stores them.
+    pub fn for_each_tile(
+        &self,
+        chosen: &[usize],
+        height: usize,
+        mut visit: impl FnMut(&Prepared) -> Result<()>,
+    ) -> Result<()> {
+        let (mut tile, mut done) = (Prepared::default(), 0);
+        for_each_chosen(self.source, chosen, |block, mut rows| {
+            while !rows.is_empty() {
+                let filled = done % height;
+                let size = height.min(chosen.len() - (done - filled));
+                if filled == 0 {
+                    tile.reset(size, self.width(), self.is_sparse());
+                }
+                let (now, later) = rows.split_at(rows.len().min(size - filled));
+                self.scaler.prepare_into(&mut tile, filled, block, now);
+                (rows, done) = (later, done + now.len());
+                if filled + now.len() == size {
+                    visit(&tile)?;
+                }
+            }
+            Ok(())
+        })
     }
 
     /// Every row, prepared and put through an encoder.
