@@ -100,6 +100,13 @@ def test_a_model_passes_from_the_command_to_python(blobs, command, tmp_path):
         Classifier.load(tmp_path / "m.model")
 
 
+def test_embeddings_in_parquet_keep_their_ids(blobs, command, tmp_path):
+    pl.DataFrame({"id": range(1000, 1600), "embedding": blobs}).write_parquet(tmp_path / "rows.parquet")
+    command("fit", "rows.parquet", "--method", "pca", "-o", "m.model")
+    command("embed", "m.model", "rows.parquet", "-o", "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv")["id"].to_list() == list(range(1000, 1600))
+
+
 def test_a_new_sample_joins_an_atlas_by_gene_name(blobs):
     atlas = anndata.AnnData(sparse.csr_matrix(blobs), var=pd.DataFrame(index=list("abcdefghij")))
     model = embed_anndata(atlas, Clusterer(3))

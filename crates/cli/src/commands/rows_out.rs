@@ -97,6 +97,6 @@ impl<'a> RowsOut<'a> {
         let summary = Summary::default().input(&read).value("rows", &rows).value("columns", &width);
         let summary =
             summary.value("device", &context.device()).text(format_args!("device     {}", context.device()));
-        self.terminal.wrote(summary, format_args!("{rows} rows of {width} values"), self.output)
+        self.terminal.wrote(summary, format_args!("{rows} rows"), self.output)
     }
 }

@@ -49,11 +49,12 @@ pub fn tangent_classifier(lab: &Lab) -> Result<()> {
         (1000, ["4.77", "3.64"]),
         (3000, ["3.22", "2.57"]),
     ];
+    let choose = |study| Task::validation(digits).with_few(600, DRAWS).choose(lab, study, &by(Caeh));
+    let configs = [choose("few-labels")?, choose("few-labels-tangents")?];
     for (labels, published) in few {
         let mut cells = Vec::new();
-        for (study, published) in ["few-labels", "few-labels-tangents"].into_iter().zip(published) {
-            let config = Task::validation(digits).with_few(600, DRAWS).choose(lab, study, &by(Caeh))?;
-            let errors = (0..DRAWS).map(|draw| Task::test(digits).with_few(labels, draw).error(lab, &config));
+        for (config, published) in configs.iter().zip(published) {
+            let errors = (0..DRAWS).map(|draw| Task::test(digits).with_few(labels, draw).error(lab, config));
             let total: Option<f64> = errors.sum::<Result<_>>()?;
             cells.extend([
                 cell(total, |total| format!("{:.2}", 100.0 * total / DRAWS as f64)),

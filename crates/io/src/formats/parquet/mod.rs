@@ -69,6 +69,7 @@ pub fn open(file: Seekable, path: &Path, job: Job) -> Result<Source> {
 
     let field = |leaf: &&Leaf| match leaf.name.as_str() {
         PANDAS_INDEX => (Field::index(leaves.iter().map(|leaf| &leaf.name)), Text::Leaf(leaf.index)),
+        name @ "id" => (Field::new(name, Purpose::Id), Text::Leaf(leaf.index)),
         name => (Field::new(name, Purpose::None), Text::Leaf(leaf.index)),
     };
     // A partitioned table keeps some of its columns in the names of its folders, as in year=2024.
