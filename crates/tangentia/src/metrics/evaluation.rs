@@ -26,7 +26,7 @@ pub struct Scores {
     pub kmeans: Option<Agreement>,
 }
 
-/// The result of [`evaluate`].
+/// The result of [`evaluate`](crate::evaluate).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Evaluation {

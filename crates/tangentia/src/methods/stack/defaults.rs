@@ -74,7 +74,7 @@ impl Statistics {
     pub(super) fn penalties(
         &self,
         Job { config, random, context, .. }: Job,
-        fit: Fit,
+        (fit, units): (Fit, usize),
         rows: &Prepared,
         graph: Option<&SparseMatrix>,
     ) -> Result<Penalties> {
@@ -91,14 +91,16 @@ impl Statistics {
         // Pooling needs filters that are mostly off, which takes much stronger penalties.
         let (least, sparsity) =
             if config.features == Features::Patches { (4.0 * strongest, 0.12) } else { (0.0, 0.005) };
+        // The strong penalties of CAE+H leave a few units awake at each row, which takes a wide layer.
+        let strong = jacobian * (units as f64 / 200.0).clamp(0.1, 1.0);
         let contraction =
-            only(&[Method::Cae], least.max(0.1 * jacobian)) + only(&[Method::Caeh], least.max(jacobian));
+            only(&[Method::Cae], least.max(0.1 * jacobian)) + only(&[Method::Caeh], least.max(strong));
         Ok(Penalties {
             graph: graph
                 .map_or(0.0, |graph| config.graph_weight.unwrap_or_else(|| self.graph_weight(rows, graph))),
             smoothness: SmoothnessWeights {
                 contraction: config.contraction_weight.unwrap_or(contraction),
-                hessian: config.hessian_weight.unwrap_or(only(&[Method::Caeh], 5.0 * jacobian)),
+                hessian: config.hessian_weight.unwrap_or(only(&[Method::Caeh], 5.0 * strong)),
                 noise: config.hessian_noise.unwrap_or(0.3 * scale.sqrt()),
             },
             sparsity: config
