@@ -96,7 +96,7 @@ mod tests {
         // Uniform noise of variance 1/3 around 5, and a variance of 2 along the first column.
         let (rows, width, context) = (2400, 1200, Context::default());
         let cell = |cell: usize| {
-            5.0 + Random::new(1).signed(cell) * if cell % width == 0 { 6f32.sqrt() } else { 1.0 }
+            5.0 + Random::new(1).signed(cell) * if cell.is_multiple_of(width) { 6f32.sqrt() } else { 1.0 }
         };
         let data =
             Dataset::from(Rows::dense(width, (0..rows * width).map(cell).collect::<Vec<_>>()).unwrap());
