@@ -1,4 +1,4 @@
-//! Leading principal components, by randomised subspace iteration (Halko, Martinsson and Tropp, 2011).
+//! Leading principal components, from the covariance or by randomised subspace iteration (Halko et al., 2011).
 
 use tangentia_compute::decompose::{orthonormal_columns, symmetric_eigen};
 use tangentia_compute::{Buffer, Cpu, Matrix, Random, Start};

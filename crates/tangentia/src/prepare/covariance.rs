@@ -28,7 +28,7 @@ impl Covariance {
         Self { rows: 0, shift, products: Matrix::zeros(side, side), buffers }
     }
 
-    /// How many rows to [`add`](Self::add) at a time. The result is the same for any multiple of a tile.
+    /// How many rows to [`add`](Self::add) at a time. Tiles are summed in order, so threads change no bit.
     pub fn rows_at_once(&self) -> usize {
         TILE * self.buffers.len()
     }

@@ -14,7 +14,8 @@ const SPARE: usize = 16;
 impl Components {
     /// Rough components of `sample`. Where it has few rows for its columns, they are refined on more of `pool`.
     pub fn refined(
-        (training, pool): (&Training, &[u32]),
+        training: &Training,
+        pool: &[u32],
         sample: &Prepared,
         count: usize,
         random: Random,
@@ -104,7 +105,7 @@ mod tests {
         let (sample, pool) =
             (training.sample(40, Random::new(2)).unwrap(), (0..rows as u32).collect::<Vec<_>>());
         let first =
-            |pool| Components::refined((&training, pool), &sample, 2, Random::new(3), &context).unwrap();
+            |pool| Components::refined(&training, pool, &sample, 2, Random::new(3), &context).unwrap();
         let (rough, refined) = (first(&pool[..40]), first(&pool));
         assert!(
             rough.axes.row(0)[0].abs() < 0.5 && refined.axes.row(0)[0] > 0.85,

@@ -41,8 +41,7 @@ impl Space {
             random.named("sample").spread(Precision::Rough.rows(training.cells_per_row()), kept.len());
         let sample =
             training.prepare(&chosen.iter().map(|&place| kept[place] as usize).collect::<Vec<_>>())?;
-        let components =
-            Components::refined((training, kept), &sample, count, random.named("axes"), context)?;
+        let components = Components::refined(training, kept, &sample, count, random.named("axes"), context)?;
         if components.variances[0] == 0.0 {
             return Err(Error::Data(
                 "nearly all rows are the same once scaled, so there is nothing to learn; try another --scale"

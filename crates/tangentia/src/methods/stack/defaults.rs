@@ -74,7 +74,8 @@ impl Statistics {
     pub(super) fn penalties(
         &self,
         Job { config, random, context, .. }: Job,
-        (fit, units): (Fit, usize),
+        fit: Fit,
+        units: usize,
         rows: &Prepared,
         graph: Option<&SparseMatrix>,
     ) -> Result<Penalties> {

@@ -43,7 +43,7 @@ pub(super) fn learn(job: Job, ledger: &mut Ledger) -> Result<Networks> {
     let (mut layers, mut settings) = (Vec::new(), Vec::new());
     for (index, &units) in config.hidden.iter().flatten().chain([&dims]).enumerate() {
         let (fit, random) = (statistics.fit(config)?, random.named("layer").child(index));
-        let penalties = vec![statistics.penalties(job, (fit, units), &input, stack.graph)?];
+        let penalties = vec![statistics.penalties(job, fit, units, &input, stack.graph)?];
         let own = Settings {
             fit,
             corruption: statistics.corruption(config),
